@@ -1,0 +1,18 @@
+"""Is this a real face in front of the camera?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from facevet.errors import FacevetError
+
+if TYPE_CHECKING:
+    from facevet.checking import Checker, check
+
+__all__ = ["Checker", "FacevetError", "check"]
+
+
+def __getattr__(name: str) -> Any:
+    # Deferred, so that `facevet --help` loads no decoder or runtime.
+    if name in __all__:
+        return getattr(import_module("facevet.checking"), name)
+    raise AttributeError(f"module 'facevet' has no attribute {name!r}")

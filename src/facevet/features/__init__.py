@@ -1,0 +1,1 @@
+"""Plain functions from an array to a vector."""

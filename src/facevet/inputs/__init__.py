@@ -1,0 +1,1 @@
+"""From a frame and a face to what a model receives."""

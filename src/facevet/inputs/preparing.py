@@ -1,0 +1,40 @@
+"""The only path from a frame and a face to a model's input."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from facevet.features.registry import compute_feature
+from facevet.inputs.regions import alignment, crop_region
+from facevet.inputs.resizing import resize
+from facevet.inputs.spec import InputSpec
+from facevet.types import Face, Pixels
+
+
+def cut(pixels: Pixels, face: Face, spec: InputSpec) -> Pixels:
+    """The crop that `spec` describes, before any feature function."""
+    if spec.crop == "aligned":
+        size = (spec.size, spec.size)
+        warped = cv2.warpAffine(
+            pixels, alignment(face, spec), size, borderMode=cv2.BORDER_REPLICATE
+        )
+        return _in_colour(warped, spec)
+    x, y, width, height = crop_region(pixels.shape, face, spec)
+    return resize(_in_colour(pixels[y : y + height, x : x + width], spec), spec.size, spec.resize)
+
+
+def featurise(crop: Pixels, spec: InputSpec) -> np.ndarray:
+    """What the model receives for a crop."""
+    if spec.feature is None:
+        return crop
+    return compute_feature(spec.feature.name, spec.feature.version, crop, spec.feature.parameters)
+
+
+def prepare(pixels: Pixels, face: Face, specs: Mapping[str, InputSpec]) -> dict[str, np.ndarray]:
+    """Every named input of a model for one face, without a batch axis."""
+    return {name: featurise(cut(pixels, face, spec), spec) for name, spec in specs.items()}
+
+
+def _in_colour(pixels: Pixels, spec: InputSpec) -> Pixels:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if spec.colour == "grey" else pixels

@@ -1,0 +1,1 @@
+"""Model files: their cards, and running them."""

@@ -1,0 +1,78 @@
+"""Running a model file.
+
+A graph has one input for each of its card's `inputs`, batch first, and the output `score` (N),
+from 0 to 1, higher meaning attack. It may also give `embedding` (N x D), from which the
+initialisers `head.weight` (D x 1) and `head.bias` (1) make the score's logit, and `attention`
+(N x blocks x tokens x tokens), averaged over heads.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self, get_args
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from facevet.errors import ModelError
+from facevet.model.card import CARD_KEY, parse_card
+from facevet.types import Task
+
+BUNDLED = Path(__file__).parent.parent / "bundled"
+_REMEDY = "Use a file written by `facevet train`, `adapt` or `calibrate`."
+
+
+def model_path(model: str | Path) -> Path:
+    """A task's name stands for its bundled model."""
+    return BUNDLED / f"{model}.onnx" if model in get_args(Task) else Path(model)
+
+
+class Model:
+    """A loaded model file. Safe to share between threads."""
+
+    def __init__(self, content: bytes, origin: str = "The model", threads: int = 0) -> None:
+        self.origin = origin
+        self.sha256 = hashlib.sha256(content).hexdigest()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content, options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise ModelError(f"{origin} is damaged or is not an ONNX file. {_REMEDY}") from error
+        self.metadata: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
+        if CARD_KEY not in self.metadata:
+            raise ModelError(f"{origin} is an ONNX file without a facevet card. {_REMEDY}")
+        self.card = parse_card(self.metadata[CARD_KEY], origin)
+        self.outputs = frozenset(output.name for output in self._session.get_outputs())
+        input_names = {graph_input.name for graph_input in self._session.get_inputs()}
+        if input_names != set(self.card.inputs) or "score" not in self.outputs:
+            raise ModelError(f"{origin} has a graph that does not match its card. {_REMEDY}")
+
+    @classmethod
+    def load(cls, model: str | Path, threads: int = 0) -> Self:
+        """Open a model file, or the bundled `liveness` or `deepfake`."""
+        path = model_path(model)
+        if not path.is_file():
+            raise ModelError(f"{path} is not a file. {_REMEDY}")
+        return cls(path.read_bytes(), str(path), threads)
+
+    def run(self, inputs: Mapping[str, np.ndarray], output: str = "score") -> np.ndarray:
+        """One output for one face, both without a batch axis.
+
+        Faces go in one at a time: dynamic int8 would make a score depend on its batch.
+        """
+        batch = {name: np.asarray(inputs[name])[np.newaxis] for name in self.card.inputs}
+        try:
+            return self._session.run([output], batch)[0][0]
+        except Exception as error:
+            raise ModelError(f"{self.origin} failed to run ({error}). {_REMEDY}") from error
+
+    def scores(self, inputs: Mapping[str, np.ndarray]) -> NDArray[np.float64]:
+        """The score of each row of a batch."""
+        rows = zip(*inputs.values(), strict=True)
+        return np.array([float(self.run(dict(zip(inputs, row, strict=True)))) for row in rows])

@@ -1,0 +1,126 @@
+"""From a recipe's name or file, a profile and overrides to a checked recipe."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from facevet.errors import RecipeError
+from facevet.methods import load_method
+from facevet.recipes.schema import Recipe
+from facevet.schema import describe_problems
+
+BUILTIN = Path(__file__).parent / "builtin"
+MAX_RECIPE_BYTES = 100_000
+_REMEDY = "`facevet recipes NAME` prints every key of a recipe."
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses what plain YAML lets pass: a repeated key hides a setting, and aliases can blow a
+    small file up to any size."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.YAMLError("aliases (*name) are not allowed; write the value out")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.YAMLError(
+                f"a key is repeated in the block at line {node.start_mark.line + 1}"
+            )
+        return mapping
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in BUILTIN.glob("*.yaml"))
+
+
+def load_recipe(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
+    """Read a built-in recipe or a YAML file. `overrides` has dotted keys, `profile` among them.
+
+    Later layers win: the built-in recipe that `extends` names, the file, its profile, overrides.
+    """
+    fields = _read_with_base(recipe)
+    overrides = overrides or {}
+    profiles = fields.pop("profiles", {})
+    profile = overrides.get("profile", fields.get("profile"))
+    if profile is not None:
+        known = [str(name) for name in profiles] if isinstance(profiles, dict) else []
+        if profile not in known or not isinstance(profiles[profile], dict):
+            raise RecipeError(
+                f"{recipe} has no profile {profile!r}. It has: {', '.join(known) or 'none'}."
+            )
+        fields = _merged(fields, profiles[profile])
+    for key, value in overrides.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        fields = _merged(fields, value)
+    return _checked(fields, str(recipe))
+
+
+def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` texts, each value read as YAML."""
+    overrides = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals or not key.strip():
+            raise RecipeError(f"{setting!r} is not KEY=VALUE. An example: learner.epochs=3")
+        overrides[key.strip()] = parse_yaml(value, setting)
+    return overrides
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The top-level mapping of a recipe or study file."""
+    if path.stat().st_size > MAX_RECIPE_BYTES:
+        raise RecipeError(f"{path} is over {MAX_RECIPE_BYTES:,} bytes, so it is not a recipe.")
+    fields = parse_yaml(path.read_bytes(), str(path))
+    if not isinstance(fields, dict):
+        raise RecipeError(f"{path} holds no `key: value` lines. {_REMEDY}")
+    return fields
+
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise RecipeError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def _read_with_base(recipe: str | Path) -> dict[str, Any]:
+    path = BUILTIN / f"{recipe}.yaml" if recipe in builtin_names() else Path(recipe)
+    if not path.is_file():
+        raise RecipeError(
+            f"{recipe} is neither a file nor a built-in recipe ({', '.join(builtin_names())})."
+        )
+    fields = {"name": path.stem} | read_yaml(path)
+    base = fields.pop("extends", None)
+    if base is None:
+        return fields
+    if base not in builtin_names():
+        raise RecipeError(f"{recipe}: extends: use one of {', '.join(builtin_names())}.")
+    return _merged(_read_with_base(base), fields)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merged(merged[key], value) if nested else copy.deepcopy(value)
+    return merged
+
+
+def _checked(fields: Mapping[str, Any], origin: str) -> Recipe:
+    section = ""
+    try:
+        recipe = Recipe.model_validate(fields)
+        section = "learner"
+        settings = load_method(recipe.method).settings.model_validate(recipe.learner)
+    except ValidationError as error:
+        raise RecipeError(f"{origin}: {describe_problems(error, section)}. {_REMEDY}") from error
+    # With the defaults written out, a card repeats its run even after they change.
+    return recipe.model_copy(update={"learner": settings.model_dump(mode="json")})

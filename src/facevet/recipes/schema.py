@@ -1,0 +1,59 @@
+"""The keys of a recipe."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from facevet.faces.limits import QualityLimits
+from facevet.inputs.spec import InputSpec
+from facevet.media.sampling import Sampling
+from facevet.model.card import DataSource, Pooling
+from facevet.schema import Strict
+from facevet.types import Task
+
+
+class Validation(Strict):
+    """The part cut from the training data, by group, where the data name none."""
+
+    share: float = Field(0.2, ge=0, lt=1)
+    refit: bool = False
+
+
+class Thresholds(Strict):
+    """`fixed` is 0.5 and `eer` is the validation data's equal-error point. `band` widens that
+    point until at most `apcer` of attacks pass and at most `bpcer` of real faces are accused."""
+
+    rule: Literal["fixed", "eer", "band"] = "eer"
+    apcer: float = Field(0.05, ge=0, le=1)
+    bpcer: float = Field(0.05, ge=0, le=1)
+
+
+class CardText(Strict):
+    """What the model's card says that training can't find out."""
+
+    terms: str = "not stated"
+    sources: tuple[DataSource, ...] = ()
+    limits: tuple[str, ...] = ()
+
+
+class Recipe(Strict):
+    name: str
+    method: str
+    task: Task
+    covers: tuple[str, ...] = ()
+    """Empty means the attack types of the training data."""
+    profile: str | None = None
+    seed: int = Field(42, ge=0, lt=2**32)
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    inputs: dict[str, InputSpec] = Field(min_length=1)
+    sampling: Sampling = Sampling()
+    pooling: Pooling = Pooling()
+    quality: QualityLimits = QualityLimits()
+    learner: dict[str, JsonValue] = Field(default_factory=dict)
+    """The method's own settings."""
+    max_samples: int | None = Field(None, ge=4)
+    """Thins the training part, and the validation part, to this many files each."""
+    validation: Validation = Validation()
+    thresholds: Thresholds = Thresholds()
+    quantise: bool = False
+    card: CardText = CardText()

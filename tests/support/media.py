@@ -1,0 +1,41 @@
+"""Photos and videos made from a public-domain portrait."""
+
+from functools import cache
+
+import av
+import numpy as np
+from PIL import Image
+from skimage import data
+
+
+@cache
+def portrait():
+    """512 x 512, with one face about 90 pixels wide near (180, 60)."""
+    pixels = data.astronaut()
+    pixels.flags.writeable = False
+    return pixels
+
+
+def as_attack(pixels):
+    """What the models of `tests.support.models` call an attack: red and blue swapped."""
+    return np.ascontiguousarray(pixels[..., ::-1])
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def write_video(path, frames, fps=10, codec="libx264"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    options = {"preset": "superfast", "crf": "18"} if codec == "libx264" else {}
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=fps, options=options)
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = "yuv420p"
+        for pixels in frames:
+            frame = av.VideoFrame.from_ndarray(np.array(pixels), format="rgb24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

@@ -51,13 +51,14 @@ class Face:
     confidence: float = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     """One labelled photo or video.
 
     `source` names the data set and `name` is the path within it; together they identify the
     sample. `subjects` and `recording` are unique across sources and empty where unknown. A fake
-    has the recording of the video that it was made from.
+    has the recording of the video that it was made from. `layout` names the research data set
+    that the sample belongs to, if any.
     """
 
     path: Path
@@ -69,4 +70,5 @@ class Sample:
     recording: str = ""
     split: Split | None = None
     face: Face | None = None
+    layout: str = ""
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)

@@ -1,0 +1,135 @@
+"""Cutting samples in two without parting a group."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from facevet.protocols.groups import block_ids
+from facevet.types import Label, Sample
+
+Parts = tuple[list[Sample], list[Sample]]
+_Counts = Counter[tuple[str, Label]]
+
+
+def cut_validation(samples: Sequence[Sample], share: float = 0.2, seed: int = 42) -> Parts:
+    """The rest, and about `share` of each class of each source, both in their given order.
+
+    The rest keeps every class, so a class with a single group is missing from the second part.
+    Where swaps tie most people into one group, the cut is by identity and drops some swaps.
+    """
+    parts = cut_groups(samples, share, seed)
+    if any(len(sample.subjects) > 1 for sample in samples) and _miss(parts, share) > share / 2:
+        return min(parts, cut_identities(samples, share, seed), key=lambda cut: _miss(cut, share))
+    return parts
+
+
+def cut_groups(samples: Sequence[Sample], share: float, seed: int) -> Parts:
+    ids = block_ids(samples)
+    groups: dict[int, _Counts] = defaultdict(Counter)
+    for group, sample in zip(ids, samples, strict=True):
+        groups[group][sample.source, sample.label] += 1
+    held = _choose_groups(groups, share, seed) if share else set()
+    return (
+        [sample for group, sample in zip(ids, samples, strict=True) if group not in held],
+        [sample for group, sample in zip(ids, samples, strict=True) if group in held],
+    )
+
+
+def cut_identities(samples: Sequence[Sample], share: float, seed: int) -> Parts:
+    """Part the people, and drop each sample that has a person on both sides."""
+    named = [sample for sample in samples if sample.subjects]
+    held_people = _choose_people(named, share, seed)
+    unnamed = cut_groups([sample for sample in samples if not sample.subjects], share, seed)
+    held_recordings = {sample.recording for sample in named if held_people >= {*sample.subjects}}
+    kept_recordings = {
+        sample.recording for sample in named if held_people.isdisjoint(sample.subjects)
+    }
+    held_unnamed = set(map(id, unnamed[1]))
+
+    def sides(sample: Sample) -> set[bool]:
+        found = {subject in held_people for subject in sample.subjects}
+        if sample.recording and sample.recording in kept_recordings:
+            found.add(False)
+        elif sample.recording and sample.recording in held_recordings:
+            found.add(True)
+        return found or {id(sample) in held_unnamed}
+
+    return (
+        [sample for sample in samples if sides(sample) == {False}],
+        [sample for sample in samples if sides(sample) == {True}],
+    )
+
+
+def _choose_groups(groups: dict[int, _Counts], share: float, seed: int) -> set[int]:
+    totals: _Counts = Counter()
+    for counts in groups.values():
+        totals.update(counts)
+    order = list(groups)
+    random.Random(seed).shuffle(order)
+    held: _Counts = Counter()
+    chosen: set[int] = set()
+
+    def can_spare(group: int) -> bool:
+        return all(held[kind] + count < totals[kind] for kind, count in groups[group].items())
+
+    def gain(group: int) -> float:
+        return sum(
+            abs(held[kind] / totals[kind] - share)
+            - abs((held[kind] + count) / totals[kind] - share)
+            for kind, count in groups[group].items()
+        )
+
+    def take(group: int) -> None:
+        chosen.add(group)
+        held.update(groups[group])
+
+    for group in order:
+        if can_spare(group) and gain(group) > 0:
+            take(group)
+    for kind in totals:
+        if not held[kind]:
+            spare = [group for group in order if kind in groups[group] and can_spare(group)]
+            if spare:
+                take(max(spare, key=gain))
+    return chosen
+
+
+def _choose_people(samples: Sequence[Sample], share: float, seed: int) -> set[str]:
+    """Grow one side along the swaps, always by the person most tied to it, so that few straddle."""
+    samples_of: dict[str, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        for subject in sample.subjects:
+            samples_of[subject].append(sample)
+    people = list(samples_of)
+    random.Random(seed).shuffle(people)
+    chosen: set[str] = set()
+    ties: Counter[str] = Counter()
+    strangers = (person for person in people if person not in chosen)
+    held, kept = 0, len(samples)
+    while held < share * (held + kept) and len(chosen) < len(people) - 1:
+        if ties:
+            person = max(ties, key=lambda other: ties[other] / len(samples_of[other]))
+        else:
+            person = next(strangers)
+        for sample in samples_of[person]:
+            kept -= chosen.isdisjoint(sample.subjects)
+            outside = [
+                other for other in sample.subjects if other not in chosen and other != person
+            ]
+            held += not outside
+            ties.update(outside)
+        chosen.add(person)
+        del ties[person]
+    return chosen
+
+
+def _miss(parts: Parts, share: float) -> float:
+    """How far the worse class is from its share. A class on one side only is the worst miss."""
+    kept, held = (Counter(sample.label for sample in part) for part in parts)
+    return max(
+        (
+            abs(held[label] / total - share) if 0 < held[label] < total else 1.0
+            for label, total in (kept + held).items()
+        ),
+        default=1.0,
+    )

@@ -1,0 +1,131 @@
+"""Reading CSV, with a row number in every complaint."""
+
+import csv
+import math
+import re
+import reprlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from facevet.errors import DataError
+from facevet.tables.escaping import unescape
+from facevet.tables.words import column_names, label_of, normalise
+from facevet.types import Label
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 30
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_AMBIGUOUS_LABEL = re.compile(r"[+-]?\d+([.,]\d*)?|true|false|yes|no|positive|negative", re.I)
+
+
+@dataclass(slots=True)
+class Row:
+    number: int
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below a header. Each iteration reads the file again, so memory stays level."""
+
+    path: Path
+    separator: str
+    header_row: int
+    header: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.header))
+
+    def find_column(self, name: str) -> str | None:
+        wanted = {normalise(name), *column_names([name])}
+        matches = [column for column in self.columns if normalise(column) in wanted]
+        return name if name in self.columns else next(iter(matches), None)
+
+    def __iter__(self) -> Iterator[Row]:
+        width = max(index for index, name in enumerate(self.header) if name) + 1
+        for number, record in islice(_records(self.path, self.separator), self.header_row, None):
+            if not any(record):
+                continue
+            row = Row(number, dict(zip(self.header, record, strict=False)))
+            row.cells.pop("", None)
+            if any(record[len(self.header) :]):
+                raise self.error(
+                    row,
+                    f"it has {len(record)} cells and the header has {width}. "
+                    f"Put quotes round a value that holds {self.separator!r}.",
+                )
+            yield row
+
+    def error(self, row: Row, message: str) -> DataError:
+        return DataError(f"{self.path}, row {row.number}: {message}")
+
+    def label(self, row: Row) -> Label:
+        text = row["label"]
+        if label := label_of(text):
+            return label
+        if not text:
+            cause = "the label is empty"
+        elif _AMBIGUOUS_LABEL.fullmatch(text):
+            cause = f"the label {reprlib.repr(text)} is ambiguous, as data sets use it for either"
+        else:
+            cause = f"the label {reprlib.repr(text)} is unknown"
+        raise self.error(row, f"{cause}. Write bona_fide or attack (or real/fake, live/spoof).")
+
+    def number(self, row: Row, column: str) -> float:
+        text = row[column].replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        if _NUMBER.fullmatch(text) and math.isfinite(value := float(text)):
+            return value
+        raise self.error(
+            row,
+            f"{column} {reprlib.repr(row[column])} is not a number. "
+            "Write it like 0.25 or 0,25, with no unit or thousands separator.",
+        )
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """The table whose header names the `required` columns, whatever its separator and title."""
+    if not path.is_file():
+        cause = "is not a file" if path.exists() else "does not exist"
+        raise DataError(f"{path} {cause}. Give the path of a CSV file.")
+    nearest: set[str] = set()
+    for separator in _SEPARATORS:
+        for number, record in islice(_records(path, separator, strict=False), _MAX_TITLE_ROWS):
+            header = column_names(record)
+            found = set(required).intersection(header)
+            if len(found) == len(required):
+                _refuse_repeats(path, number, header)
+                return Table(path, separator, number, tuple(header))
+            nearest = max(nearest, found, key=len)
+    missing = " or ".join(repr(column) for column in required if column not in nearest)
+    raise DataError(
+        f"{path} has no column {missing}. Start it with a header row: {','.join(required)}"
+    )
+
+
+def _refuse_repeats(path: Path, number: int, header: list[str]) -> None:
+    for name, count in Counter(filter(None, header)).items():
+        if count > 1:
+            raise DataError(f"{path}, row {number}: two columns are named {name!r}. Rename one.")
+
+
+def _records(path: Path, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """Rows numbered as a spreadsheet shows them. Unless strict, an open quote swallows the rest."""
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+            for number, record in enumerate(reader, 1):
+                yield number, [unescape(cell) for cell in record]
+    except UnicodeDecodeError:
+        raise DataError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except csv.Error as error:
+        raise DataError(
+            f"{path}, row {number + 1}: it is not valid CSV ({error}). Check its quotes."
+        ) from None

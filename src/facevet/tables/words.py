@@ -1,0 +1,74 @@
+"""The words that people use for labels, splits and columns."""
+
+import re
+from functools import lru_cache
+
+from facevet.types import Label, Split
+
+_BONA_FIDE = "bona_fide bonafide real live genuine authentic original pristine client"
+_ATTACK = (
+    "attack fake spoof spoofed spoofing imposter impostor deepfake manipulated forged "
+    "not_live non_live presentation_attack"
+)
+_LABELS: dict[str, Label] = {
+    **dict.fromkeys(_BONA_FIDE.split(), "bona_fide"),
+    **dict.fromkeys(_ATTACK.split(), "attack"),
+}
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
+    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
+}
+_OWN_COLUMNS = re.compile(
+    r"path|label|attack_type|subject|recording|split|score|verdict|reason|layout"
+    r"|face_rect_(x|y|width|height)|landmark_\d+"
+)
+_OTHER_NAMES = {
+    "path": ("image_file", "file", "filename", "file_name", "filepath", "file_path"),
+    "attack_type": ("spoof_type",),
+    "subject": ("subjects", "subject_id"),
+    "recording": ("recording_id",),
+}
+
+
+@lru_cache(maxsize=4096)
+def normalise(text: str) -> str:
+    """Lower case, with one underscore between words: `Bona Fide` gives `bona_fide`."""
+    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+
+
+def label_of(text: str) -> Label | None:
+    word = normalise(text)
+    return _LABELS.get(word) or _LABELS.get(word.removesuffix("s"))
+
+
+def split_of(text: str) -> Split | None:
+    return _SPLITS.get(normalise(text))
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Our name for each column that facevet knows. The user's own keep their spelling."""
+    words = [normalise(cell) for cell in header]
+    for name, others in _OTHER_NAMES.items():
+        other = next((other for other in others if other in words), None)
+        if other and name not in words:
+            words[words.index(other)] = name
+    return [
+        word if _OWN_COLUMNS.fullmatch(word) else cell
+        for word, cell in zip(words, header, strict=True)
+    ]
+
+
+def split_names(cell: str) -> tuple[str, ...]:
+    """The names in a cell such as `id1|id2`."""
+    return tuple(filter(None, map(str.strip, cell.replace(";", "|").split("|"))))
+
+
+class Spellings:
+    """Gives each text its first spelling, so that `Print` and `print` stay one attack type."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __call__(self, text: str) -> str:
+        return self._first.setdefault(text.casefold(), text)

@@ -13,6 +13,7 @@ from facevet.cli.terminal import printable
 from facevet.errors import FacevetError
 
 _EXTRAS = {
+    "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
     "deep": {"lightning", "onnxscript", "peft", "safetensors", "torch", "transformers"},
     "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
     "train": {

@@ -8,7 +8,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,14 +42,14 @@ class Cache:
         named = folder or os.environ.get("FACEVET_CACHE")
         self.folder = Path(named or platformdirs.user_cache_dir("facevet")).expanduser()
 
-    def get(self, key: str, names: Collection[str] | None = None) -> dict[str, np.ndarray] | None:
-        """An entry's arrays, or only the named ones. A damaged entry counts as absent."""
+    def get(self, key: str) -> dict[str, np.ndarray] | None:
+        """An entry's arrays. A damaged entry counts as absent."""
         try:
             with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as entry:
                 # NumPy stops reading where a header says to, which can be before the checksum.
                 return {
                     name: np.load(io.BytesIO(entry.zip.read(f"{name}.npy")), allow_pickle=False)
-                    for name in (entry.files if names is None else names)
+                    for name in entry.files
                 }
         except Exception:  # Damage surfaces as any of a dozen errors of zipfile and NumPy.
             return None

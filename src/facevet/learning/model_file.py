@@ -1,7 +1,11 @@
 """Putting a graph and its card into one file."""
 
-import onnx
+from pathlib import Path
 
+import onnx
+from google.protobuf.message import DecodeError
+
+from facevet.errors import ModelError
 from facevet.model.card import CARD_KEY, ModelCard
 
 
@@ -14,3 +18,19 @@ def serialise(graph: onnx.ModelProto, card: ModelCard) -> bytes:
 def set_metadata(graph: onnx.ModelProto, key: str, value: str) -> None:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
     onnx.helper.set_model_props(graph, metadata | {key: value})
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any long work, a path whose file is not ours to replace."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise ModelError(f"{path} is not a file. Give --out a name such as model.onnx.")
+    try:
+        existing = onnx.load_model_from_string(path.read_bytes())
+    except DecodeError:
+        existing = onnx.ModelProto()
+    ours = any(entry.key == CARD_KEY for entry in existing.metadata_props)
+    damaged = not existing.graph.node and (path.suffix == ".onnx" or not path.stat().st_size)
+    if not (ours or damaged):
+        raise ModelError(f"{path} exists and is not a facevet model. Give --out another name.")

@@ -4,12 +4,56 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
-from facevet.errors import ModelError
+from facevet.errors import DataError, ModelError
+from facevet.features.catalogue import FEATURES, Feature
+from facevet.features.pictures import require_shape
+from facevet.schema import describe_problems
 from facevet.types import Pixels
 
 
 def compute_feature(
     name: str, version: int, crop: Pixels, parameters: Mapping[str, Any]
 ) -> np.ndarray:
-    raise ModelError(f"Unknown feature {name!r}, version {version}. Upgrade facevet.")
+    return _configured(name, version, crop.shape, parameters).compute(crop)
+
+
+def feature_names(
+    name: str, crop_shape: tuple[int, ...], parameters: Mapping[str, Any]
+) -> list[str]:
+    """A stable name for each value, or for each channel of a stack of maps."""
+    return _configured(name, None, crop_shape, parameters).names(crop_shape)
+
+
+def check_feature(
+    name: str, version: int, crop_shape: tuple[int, ...], parameters: Mapping[str, Any]
+) -> None:
+    """Raise what `compute_feature` would, before any picture is read."""
+    _configured(name, version, crop_shape, parameters)
+
+
+def _configured(
+    name: str, version: int | None, crop_shape: tuple[int, ...], parameters: Mapping[str, Any]
+) -> Feature:
+    if name not in FEATURES:
+        raise ModelError(
+            f"Unknown feature {name!r}. Use one of {', '.join(FEATURES)}, "
+            "or upgrade facevet if a newer one made the model."
+        )
+    kind = FEATURES[name]
+    if version not in (None, kind.version):
+        raise ModelError(
+            f"Feature {name!r} is wanted in version {version}, but this facevet computes version "
+            f"{kind.version}. Use the facevet that made the model, or train it again."
+        )
+    try:
+        require_shape(crop_shape, kind.colour, kind.smallest)
+        return kind.model_validate(parameters)
+    except DataError as error:
+        raise ModelError(
+            f"The input's `colour` or `size` does not suit feature {name!r}. {error}"
+        ) from error
+    except ValidationError as error:
+        known = ", ".join(kind.model_fields) or "no parameters"
+        raise ModelError(f"Feature {name!r} takes {known}. {describe_problems(error)}") from error

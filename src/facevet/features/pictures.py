@@ -1,0 +1,33 @@
+"""What the features accept as a picture."""
+
+from typing import Literal
+
+import numpy as np
+
+from facevet.errors import DataError
+
+Colour = Literal["grey", "rgb", "any"]
+
+_CHANNELS = {"grey": [()], "rgb": [(3,)], "any": [(), (3,)]}
+_WORDS = {
+    "grey": "a grey picture (height x width)",
+    "rgb": "an RGB picture (height x width x 3)",
+    "any": "a grey (height x width) or RGB (height x width x 3) picture",
+}
+
+
+def require_shape(shape: tuple[int, ...], colour: Colour, smallest: int = 1) -> None:
+    if len(shape) < 2 or tuple(shape[2:]) not in _CHANNELS[colour]:
+        raise DataError(f"Expected {_WORDS[colour]}, not an array of shape {shape}.")
+    if min(shape[:2]) < smallest:
+        raise DataError(
+            f"Expected at least {smallest} pixels a side, not {shape[1]} x {shape[0]}. "
+            "Use a larger size."
+        )
+
+
+def require_picture(image: np.ndarray, colour: Colour, smallest: int = 1) -> None:
+    """Refuse all but 8-bit pictures: the range of any other type would be a guess."""
+    if image.dtype != np.uint8:
+        raise DataError(f"Expected uint8 pixels, not {image.dtype}. Convert them to 0 to 255.")
+    require_shape(image.shape, colour, smallest)

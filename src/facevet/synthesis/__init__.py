@@ -1,0 +1,1 @@
+"""Made-up attacks for training."""

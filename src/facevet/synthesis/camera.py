@@ -1,0 +1,76 @@
+"""What cameras and codecs do to a picture. Both classes get the same, so it tells a model nothing."""
+
+import io
+import math
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from facevet.synthesis import paint
+from facevet.synthesis.chance import Canvas, Chance
+from facevet.types import Pixels
+
+
+def filmed(picture: Canvas, chance: Chance, harshness: float = 1) -> Pixels:
+    """The picture through a random camera, as harsh as a poor webcam at 1. It may come out smaller."""
+    picture = _focused(_exposed(picture, chance, harshness), chance, harshness)
+    if chance.happens(0.35):
+        picture = paint.resized(
+            picture, round(len(picture) * chance.between(1 - 0.6 * harshness, 1))
+        )
+    if chance.happens(0.55 * harshness):
+        picture = picture + _noise(len(picture), chance) * harshness
+    if chance.happens(0.3):
+        picture = paint.sharpened(picture, chance.between(0.7, 2), chance.between(0.2, 1.3))
+    pixels = paint.to_pixels(picture)
+    if chance.happens(0.12 * harshness):
+        pixels = cv2.bilateralFilter(pixels, 5, chance.between(10, 50), 3)
+    return compressed(pixels, chance) if chance.happens(0.75) else pixels
+
+
+def compressed(pixels: Pixels, chance: Chance) -> Pixels:
+    # WebP is a video codec's key frame: it smears where JPEG blocks.
+    options = {"format": "WEBP", "method": 0} if chance.happens(0.3) else {"format": "JPEG"}
+    encoded = io.BytesIO()
+    quality = round(100 - chance.log_between(5, 70))
+    Image.fromarray(pixels).save(encoded, quality=quality, **options)
+    return np.asarray(Image.open(encoded))
+
+
+def _exposed(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
+    side = len(picture)
+    if chance.happens(0.15):
+        return picture
+    if chance.happens(0.4):
+        picture = picture * paint.rgb(np.exp(chance.field(side, 3) * chance.between(0, 0.2)))
+    if chance.happens(0.25 * harshness):
+        lamp = chance.between(0, side), chance.between(-0.2, 0.4) * side
+        flare = paint.glow(side, lamp, side * chance.between(0.2, 0.8)) * chance.between(0.1, 0.6)
+        picture = picture + (1 - picture) * paint.rgb(flare)
+    warmth, tint = chance.within(0.16), chance.within(0.06)
+    balance = np.exp(np.float32([warmth, tint, -warmth]) * harshness * chance.between(0, 1))
+    stops = chance.between(-1.3, 0.7) * harshness * chance.between(0, 1)
+    haze = chance.between(-0.06, 0.16) * harshness * chance.between(0, 1)
+    saturation = chance.log_between(0.5, 1.35) ** harshness
+    picture = paint.recoloured(picture, balance * 2**stops * (1 - haze), haze, saturation)
+    return paint.with_gamma(picture, chance.log_between(0.75, 1.4) ** harshness)
+
+
+def _focused(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
+    picture = picture.clip(0, 1)
+    if chance.happens(0.4 * harshness):
+        return paint.blurred(picture, chance.log_between(0.4, 2.2))
+    if chance.happens(0.15 * harshness):
+        reach, angle = chance.whole(1, 5), chance.between(0, math.pi)
+        step = np.array([math.cos(angle), math.sin(angle)]) * reach
+        streak = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+        ends = np.round([reach - step, reach + step]).astype(int).tolist()
+        cv2.line(streak, *ends, 1)
+        return cv2.filter2D(picture, -1, streak / streak.sum())
+    return picture
+
+
+def _noise(side: int, chance: Chance) -> Canvas:
+    coarse = paint.resized(chance.grain(round(side / chance.between(1, 2))), side)
+    return paint.recoloured(coarse, chance.log_between(0.004, 0.05), 0, chance.between(0, 1))

@@ -1,0 +1,68 @@
+"""One training row from one scene."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from facevet.inputs.preparing import prepare
+from facevet.inputs.spec import InputSpec
+from facevet.synthesis.camera import filmed
+from facevet.synthesis.chance import Chance
+from facevet.synthesis.framing import View, moved, tilt, view_of, warped
+from facevet.synthesis.presentation import Props, as_seen, live_view, made_up_attack
+from facevet.synthesis.scenes import Scene
+from facevet.synthesis.swaps import made_up_swap, softened
+from facevet.types import Box, Face, Pixels
+
+_TIGHTEST_CONTEXT = 1.3
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A camera's picture, its face, and the kind of attack if one was made up."""
+
+    pixels: Pixels
+    face: Face
+    attack_type: str
+
+    def inputs(self, specs: Mapping[str, InputSpec]) -> dict[str, np.ndarray]:
+        return prepare(self.pixels, self.face, specs)
+
+
+def presentation_shot(
+    scene: Scene, made_up: bool, context: float, props: Props, chance: Chance
+) -> Shot:
+    if chance.happens(0.45):
+        context = chance.between(min(_TIGHTEST_CONTEXT, context), context)
+    view = live_view(scene, context * chance.between(1, 1.1), props, chance)
+    view, attack_type = (
+        made_up_attack(view, props, chance) if made_up else (as_seen(view, props, chance), "")
+    )
+    return _shot(view, attack_type, chance, harshness=1)
+
+
+def swap_shot(scene: Scene, made_up: bool, context: float, props: Props, chance: Chance) -> Shot:
+    context *= 1.15
+    face_side = min(scene.face_side, chance.log_between(90, 500))
+    view = view_of(scene, context, round(context * face_side), chance)
+    if made_up:
+        view = made_up_swap(
+            view, view_of(chance.pick(props.people), context, view.side, chance), chance
+        )
+    view = softened(view, chance)
+    if chance.happens(0.4):
+        matrix = tilt(view, chance, degrees=15, skew=0.02)
+        view = View(warped(view.picture, matrix), moved(view.face, matrix))
+    return _shot(view, "face_swap" if made_up else "", chance, harshness=0.5)
+
+
+def _shot(view: View, attack_type: str, chance: Chance, harshness: float) -> Shot:
+    pixels = filmed(view.picture, chance, harshness)
+    scale = len(pixels) / view.side
+    face = moved(view.face, np.diag([scale, scale, 1]))
+    # A detector's box wavers from frame to frame.
+    x, y, width, height = (
+        round(length + chance.within(0.04) * face.box.width) for length in face.box
+    )
+    return Shot(pixels, Face(Box(x, y, width, height), face.landmarks), attack_type)

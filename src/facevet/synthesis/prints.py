@@ -1,0 +1,79 @@
+"""A picture as a camera sees it on paper: whole, bent, or cut out as a mask."""
+
+import math
+
+import numpy as np
+
+from facevet.synthesis import paint
+from facevet.synthesis.chance import Canvas, Chance
+from facevet.synthesis.framing import View
+from facevet.synthesis.held import Held, edges_around
+
+
+def on_paper(view: View, chance: Chance) -> Held:
+    side = view.side
+    shown = edges_around(view, chance)
+    margins = np.zeros(4)
+    if chance.happens(0.5):
+        margins += view.face_side * chance.log_between(0.03, 0.5)
+        margins *= chance.generator.uniform(0.5, 1.5, 4) if chance.happens(0.5) else 1
+    left, top, right, bottom = (shown + margins * [-1, -1, 1, 1]).tolist()
+    sheet = left, top, right, bottom
+    picture = view.picture
+    if margins.any():
+        picture = paint.over(picture, paint.flat(side, 1), paint.rounded_box(side, shown))
+    picture = _inked(picture, chance, strength=chance.between(0.2, 1))
+    outline = paint.rounded_box(side, sheet)
+    if chance.happens(0.6):
+        bend = [chance.field(side, 3) * side * chance.between(0, 0.022) for _ in range(2)]
+        picture, outline = paint.displaced(picture, *bend), paint.displaced(outline, *bend)
+    return Held(picture, outline, sheet)
+
+
+def filling_paper(view: View, chance: Chance) -> Canvas:
+    """The view on a sheet whose edge is out of sight."""
+    return _inked(view.picture, chance, strength=chance.between(0.9, 1.3), bare=True)
+
+
+def cut_out(view: View, chance: Chance) -> Held:
+    """The face cut from a print with scissors, sometimes with holes for the eyes."""
+    side, box = view.side, view.face.box
+    turns = np.linspace(0, 2 * math.pi, chance.whole(9, 26), endpoint=False) + chance.between(0, 1)
+    reach = chance.between(0.5, 0.72) * chance.generator.uniform(0.96, 1.04, len(turns))
+    corners = np.column_stack([np.cos(turns) * box.width, np.sin(turns) * box.height])
+    corners = corners * reach[:, None] + box.centre - [0, box.height * chance.between(0, 0.1)]
+    outline = paint.polygon(side, corners)
+    if chance.happens(0.4):
+        for eye in view.face.landmarks[:2]:
+            outline *= 1 - paint.oval(side, eye, box.width * 0.11, box.height * 0.045)
+    picture = _inked(view.picture, chance, strength=chance.between(0.5, 1.1))
+    return Held(picture, outline, (*corners.min(axis=0), *corners.max(axis=0)))
+
+
+def _inked(picture: Canvas, chance: Chance, strength: float, bare: bool = False) -> Canvas:
+    """Ink has no deep black and few colours, and paper shows its bends and its gloss."""
+    side = len(picture)
+    picture = paint.with_gamma(picture.clip(0, 1), chance.log_between(0.7, 1.6) ** strength)
+    black = chance.between(0.08 if bare else 0, 0.24) * strength * chance.colour(0.8, 1.2)
+    white = chance.between(0.7, 1.15) * chance.colour(0.9, 1.1) ** strength
+    saturation = 0 if chance.happens(0.05) else chance.log_between(0.4, 1.2) ** strength
+    picture = paint.recoloured(picture, white - black, black, saturation)
+    if chance.happens(0.5):
+        picture = paint.blurred(picture, chance.between(0.4, 1.4))
+    light = np.exp(chance.field(side, chance.whole(2, 4)) * chance.between(0.02, 0.14))
+    if chance.happens(0.6 if bare else 0.2):
+        for _ in range(chance.whole(1, 3)):
+            fold = paint.ramp(side, chance.between(0, 2 * math.pi)) + chance.within(0.3)
+            light *= 1 + np.tanh(fold * 150) * np.exp(-np.abs(fold) * 8) * chance.between(
+                0.04, 0.14
+            )
+    if chance.happens(0.5 if bare else 0.2):
+        streaks = chance.grain(side)[:1, :, 0] * chance.between(0.01, 0.04)
+        light *= 1 + (streaks if chance.happens(0.5) else streaks.T)
+    picture = picture * paint.rgb(light)
+    if chance.happens(0.6 if bare else 0.35):
+        crest = paint.ramp(side, chance.between(0, math.pi)) + chance.within(0.35)
+        crest += chance.field(side, 4) * 0.04
+        gloss = np.exp(-((crest / chance.log_between(0.03, 0.25)) ** 2)) * chance.between(0.1, 0.55)
+        picture = paint.over(paint.flat(side, chance.colour(0.85, 1.05)), picture, gloss)
+    return picture

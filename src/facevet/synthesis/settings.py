@@ -1,0 +1,17 @@
+"""The `synthesis` section of a recipe."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from facevet.schema import Strict
+
+
+class Synthesis(Strict):
+    """Training rows drawn from the training files, half of them attacks."""
+
+    attacks: Literal["presentation", "swap"]
+    rows: int = Field(20_000, ge=16, le=10_000_000)
+    frames_per_video: int = Field(24, ge=1, le=1000)
+    backgrounds: str | None = None
+    """A folder of pictures without people, which presentation attacks need."""

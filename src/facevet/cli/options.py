@@ -12,7 +12,7 @@ Profile = Annotated[
     str | None, typer.Option(help="A profile of the recipe, such as quick, for small machines.")
 ]
 ClusterName = Annotated[
-    str,
+    str | None,
     typer.Option(
         "--cluster",
         metavar="WHERE",

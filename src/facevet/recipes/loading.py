@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from facevet.errors import RecipeError
+from facevet.errors import ModelError, RecipeError
+from facevet.features.registry import check_feature
 from facevet.methods import load_method
 from facevet.recipes.schema import Recipe
 from facevet.schema import describe_problems
@@ -40,13 +41,18 @@ def builtin_names() -> list[str]:
     return sorted(path.stem for path in BUILTIN.glob("*.yaml"))
 
 
-def load_recipe(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> Recipe:
+def load_recipe(recipe: str | Path | Recipe, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """Read a built-in recipe or a YAML file. `overrides` has dotted keys, `profile` among them.
 
     Later layers win: the built-in recipe that `extends` names, the file, its profile, overrides.
     """
-    fields = _read_with_base(recipe)
     overrides = overrides or {}
+    if isinstance(recipe, Recipe):
+        # Its profile is part of it already.
+        fields, recipe = recipe.model_dump(mode="json"), recipe.name
+        fields["profiles"] = {fields["profile"]: {}} if fields["profile"] else {}
+    else:
+        fields = _read_with_base(recipe)
     profiles = fields.pop("profiles", {})
     profile = overrides.get("profile", fields.get("profile"))
     if profile is not None:
@@ -122,5 +128,12 @@ def _checked(fields: Mapping[str, Any], origin: str) -> Recipe:
         settings = load_method(recipe.method).settings.model_validate(recipe.learner)
     except ValidationError as error:
         raise RecipeError(f"{origin}: {describe_problems(error, section)}. {_REMEDY}") from error
+    for name, spec in recipe.inputs.items():
+        if feature := spec.feature:
+            shape = (spec.size, spec.size, 3) if spec.colour == "rgb" else (spec.size, spec.size)
+            try:
+                check_feature(feature.name, feature.version, shape, feature.parameters)
+            except ModelError as error:
+                raise RecipeError(f"{origin}: inputs.{name}.feature: {error}") from error
     # With the defaults written out, a card repeats its run even after they change.
     return recipe.model_copy(update={"learner": settings.model_dump(mode="json")})

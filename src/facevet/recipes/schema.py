@@ -9,6 +9,7 @@ from facevet.inputs.spec import InputSpec
 from facevet.media.sampling import Sampling
 from facevet.model.card import DataSource, Pooling
 from facevet.schema import Strict
+from facevet.synthesis.settings import Synthesis
 from facevet.types import Task
 
 
@@ -51,8 +52,10 @@ class Recipe(Strict):
     quality: QualityLimits = QualityLimits()
     learner: dict[str, JsonValue] = Field(default_factory=dict)
     """The method's own settings."""
+    synthesis: Synthesis | None = None
+    """Trains on rows that are made up from the training files."""
     max_samples: int | None = Field(None, ge=4)
-    """Thins the training part, and the validation part, to this many files each."""
+    """Thins the training part, and the validation part, to about this many files each."""
     validation: Validation = Validation()
     thresholds: Thresholds = Thresholds()
     quantise: bool = False

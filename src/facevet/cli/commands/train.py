@@ -1,0 +1,65 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facevet.cli.options import (
+    ClusterName,
+    ClusterOptions,
+    Profile,
+    Settings,
+    Workers,
+    overrides_of,
+)
+from facevet.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from facevet.training import Trained
+
+
+def command(
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or a name from `facevet recipes`.")],
+    data: Annotated[
+        list[Path], typer.Argument(help="Class folders, manifests or research data sets.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The model file to write.")],
+    settings: Settings = None,
+    profile: Profile = None,
+    cluster: ClusterName = None,
+    workers: Workers = None,
+    cluster_options: ClusterOptions = None,
+) -> None:
+    """Train a model. Run the same command again to resume after an interrupt."""
+    from facevet.parallel import Mapper, map_threads
+    from facevet.recipes.loading import load_recipe, parse_overrides
+    from facevet.training import train
+
+    loaded = load_recipe(recipe, overrides_of(settings, profile))
+    with ExitStack() as stack:
+        mapper: Mapper = map_threads
+        if cluster or workers or cluster_options:
+            from facevet.parallel.cluster import open_cluster
+
+            options = parse_overrides(cluster_options or ())
+            mapper = stack.enter_context(open_cluster(cluster or "local", workers, options)).map
+        trained = train(loaded, data, out, mapper=mapper)
+    typer.echo(printable("\n".join(_summary(trained))))
+
+
+def _summary(trained: "Trained") -> list[str]:
+    card = trained.card
+    lines = [
+        f"Wrote {trained.path}. Its pictures and tables are in {trained.folder}.",
+        f"Bona fide below {card.accept_below:.3f}; attack from {card.reject_from:.3f}.",
+    ]
+    for figures in card.validation:
+        values = figures.values
+        lines.append(
+            f"AUC {values['auc']:.3f}, APCER {values['apcer']:.1%}, BPCER {values['bpcer']:.1%} "
+            f"on {values['scored']:,.0f} {figures.method}."
+        )
+    if trained.skipped:
+        count = len(trained.skipped)
+        lines.append(f"{trained.folder / 'skipped.csv'} names the {count:,} skipped samples.")
+    return [*lines, *card.limits]

@@ -1,0 +1,107 @@
+"""Filling in a model's card."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+import onnx
+
+from facevet.evaluation import figures_of
+from facevet.evaluation.scoring import frame_scores, judge_sample
+from facevet.extraction import Extracted, extract
+from facevet.learning.model_file import serialise
+from facevet.model.card import DataSource, Figures, ModelCard
+from facevet.model.runtime import Model
+from facevet.parallel import Mapper, map_threads
+from facevet.protocols import is_ungrouped
+from facevet.recipes.schema import Recipe
+from facevet.training.fitting import Fitted
+from facevet.training.thresholds import FIXED, choose_thresholds
+from facevet.types import Sample
+
+_CARD_FIGURES = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
+_RULES = {
+    "fixed": "at the fixed threshold",
+    "eer": "at the threshold that they set (equal errors)",
+    "band": "at the two thresholds that they set",
+}
+
+
+def unvalidated_card(recipe: Recipe, fitted: Fitted) -> ModelCard:
+    counts = Counter((sample.source, sample.label) for sample in fitted.taught)
+    counted = tuple(
+        DataSource(name=name, bona_fide=counts[name, "bona_fide"], attack=counts[name, "attack"])
+        for name in dict.fromkeys(source for source, _ in counts)
+    )
+    return ModelCard(
+        name=recipe.name,
+        method=recipe.method,
+        task=recipe.task,
+        covers=recipe.covers or tuple(sorted(set(fitted.train.attack_types.tolist()) - {""})),
+        inputs=recipe.inputs,
+        accept_below=FIXED,
+        reject_from=FIXED,
+        sampling=recipe.sampling,
+        pooling=recipe.pooling,
+        quality=recipe.quality,
+        attention=fitted.learner.attention,
+        recipe=recipe.model_dump(mode="json"),
+        training_data=recipe.card.sources or counted,
+        limits=recipe.card.limits,
+        terms=recipe.card.terms,
+        facevet_version=version("facevet"),
+    )
+
+
+def validated_card(
+    recipe: Recipe,
+    card: ModelCard,
+    graph: onnx.ModelProto,
+    validation: Sequence[Sample],
+    mapper: Mapper,
+) -> ModelCard:
+    """The card with thresholds and figures from the final graph, judged as `check` judges."""
+    model = Model(serialise(graph, card), "The export", threads=1)
+
+    def score(found: Extracted) -> tuple[Extracted, Sequence[float]]:
+        return replace(found, inputs={}), frame_scores(model, found)
+
+    results = list(
+        map_threads(score, extract(validation, card.inputs, card.sampling, mapper=mapper))
+    )
+    scored = [one for result in results if (one := judge_sample(card, *result)).score is not None]
+    labels = [one.sample.label == "attack" for one in scored]
+    if len(set(labels)) < 2:
+        return with_limit(
+            card,
+            f"Not validated: no samples of both classes were held out, so the threshold is {FIXED}. "
+            "Add more people or recordings, or run `facevet calibrate`.",
+        )
+    low, high = choose_thresholds(labels, [one.score for one in scored], recipe.thresholds)
+    card = card.model_copy(update={"accept_below": low, "reject_from": high})
+    values = figures_of(judge_sample(card, *result) for result in results)
+    grouping = (
+        "ungrouped, so perhaps of people seen in training" if is_ungrouped(validation) else ""
+    )
+    figures = Figures(
+        data=", ".join(dict.fromkeys(sample.source for sample in validation)),
+        method=", ".join(
+            filter(None, ["validation samples", grouping, _RULES[recipe.thresholds.rule]])
+        ),
+        values={key: values[key] for key in _CARD_FIGURES if values[key] is not None},
+    )
+    return card.model_copy(update={"validation": (figures,)})
+
+
+def refitted_card(refitted: ModelCard, validated: ModelCard) -> ModelCard:
+    """A refit has seen the validation data, so only the first fit could be measured on them."""
+    kept = {key: getattr(validated, key) for key in ("accept_below", "reject_from", "validation")}
+    return with_limit(
+        refitted.model_copy(update=kept | {"limits": validated.limits}),
+        "Refitted on training and validation data. Thresholds and figures are from the fit before.",
+    )
+
+
+def with_limit(card: ModelCard, limit: str) -> ModelCard:
+    return card.model_copy(update={"limits": (*card.limits, limit)})

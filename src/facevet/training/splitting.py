@@ -1,0 +1,79 @@
+"""Folds that are safe to train on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from facevet.audit import group_copies, refuse_leaks
+from facevet.errors import DataError
+from facevet.protocols import Fold
+from facevet.recipes.schema import Recipe
+from facevet.types import Label, Sample
+
+
+def cut_keeping_copies(
+    cut: Callable[[Sequence[Sample]], list[Fold]], samples: Sequence[Sample]
+) -> list[Fold]:
+    """Copies and near-identical frames stay on one side, whether or not the data say so."""
+    grouped = group_copies(samples)
+    originals = {id(copy): sample for copy, sample in zip(grouped, samples, strict=True)}
+
+    def restored(part: Iterable[Sample]) -> list[Sample]:
+        return [originals[id(sample)] for sample in part]
+
+    return [
+        replace(
+            fold,
+            train=restored(fold.train),
+            validation=restored(fold.validation),
+            test=restored(fold.test),
+        )
+        for fold in cut(grouped)
+    ]
+
+
+def without_leaks(fold: Fold) -> Fold:
+    """The fold with its known overlaps in its notes. Any other overlap is refused."""
+    parts = {"train": fold.train, "validation": fold.validation, "test": fold.test}
+    return fold.noting(*refuse_leaks(parts, known_overlaps=fold.known_overlaps))
+
+
+def thinned_for(recipe: Recipe, fold: Fold) -> Fold:
+    """The fold as the recipe's `max_samples` leaves it."""
+    train = thin(fold.train, recipe.max_samples)
+    validation = thin(fold.validation, recipe.max_samples)
+    if (len(train), len(validation)) == (len(fold.train), len(fold.validation)):
+        return fold
+    return replace(fold, train=train, validation=validation).noting(
+        f"Thinned to {len(train):,} of {len(fold.train):,} training samples and "
+        f"{len(validation):,} of {len(fold.validation):,} validation samples."
+    )
+
+
+def thin(samples: Sequence[Sample], most: int | None) -> list[Sample]:
+    """About `most` samples, evenly spaced. No source, class or attack type is lost."""
+    if most is None or len(samples) <= most:
+        return list(samples)
+    kinds = defaultdict(list)
+    for place, sample in enumerate(samples):
+        kinds[sample.source, sample.label, sample.attack_type].append(place)
+    kept = []
+    for places in kinds.values():
+        quota = max(1, len(places) * most // len(samples))
+        kept += [places[(2 * step + 1) * len(places) // (2 * quota)] for step in range(quota)]
+    return [samples[place] for place in sorted(kept)]
+
+
+def require_classes(recipe: Recipe, train: Sequence[Sample]) -> None:
+    if not train:
+        raise DataError(
+            "The data hold no training samples. Mark some rows `train` in the split column, "
+            "or add a train/ folder."
+        )
+    needed: set[Label] = {"bona_fide"} if recipe.synthesis else {"bona_fide", "attack"}
+    if missing := needed - {sample.label for sample in train}:
+        label = missing.pop()
+        raise DataError(
+            f"The training data hold only one class: there is no {label} sample. Add some, in "
+            f"a folder named {label}/ or as manifest rows labelled {label}."
+        )

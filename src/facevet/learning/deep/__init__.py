@@ -1,0 +1,1 @@
+"""Neural networks: one training loop, shared by the vision transformers and the Gabor CNN."""

@@ -1,0 +1,68 @@
+"""Gathering rows into batches ahead of the network, and running a network over all rows."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from facevet.learning.contract import Inputs
+
+Rows = Inputs | Tensor
+"""A model's named inputs, or the embeddings that a frozen body made of them."""
+
+_AHEAD = 4
+
+
+def gather(source: Rows, rows: np.ndarray, device: torch.device) -> Any:
+    if isinstance(source, Tensor):
+        return source[rows]
+    tensors = {name: torch.from_numpy(values[rows]) for name, values in source.items()}
+    if device.type == "cuda":
+        return {name: tensor.pin_memory() for name, tensor in tensors.items()}
+    return tensors
+
+
+def prefetched(load: Callable[[np.ndarray], Any], batches: Sequence[np.ndarray]) -> Iterator[Any]:
+    """`load` of each batch, in order. Threads are enough: NumPy copies without the GIL."""
+    with ThreadPoolExecutor(_AHEAD) as pool:
+        waiting: deque[Future[Any]] = deque()
+        for rows in batches:
+            waiting.append(pool.submit(load, rows))
+            if len(waiting) > _AHEAD:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def in_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Batches of nearly equal size, so that no step rests on a last few rows. Each is sorted, to
+    read a memory map forwards."""
+    return [np.sort(part) for part in np.array_split(rows, max(-(-len(rows) // size), 1))]
+
+
+@torch.no_grad()
+def apply_to_all(
+    network: Callable[[Any], Tensor],
+    source: Rows,
+    batch_size: int,
+    device: torch.device,
+    numbers: torch.dtype = torch.float32,
+) -> Tensor:
+    """The network's float32 result for every row, on the CPU."""
+    count = len(source if isinstance(source, Tensor) else next(iter(source.values())))
+    batches = in_batches(np.arange(count), batch_size)
+    results = []
+    with torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
+        for batch in prefetched(lambda rows: gather(source, rows, device), batches):
+            results.append(network(_on_device(batch, device)).to("cpu", torch.float32, copy=True))
+    return torch.cat(results)
+
+
+def _on_device(batch: Any, device: torch.device) -> Any:
+    if isinstance(batch, Tensor):
+        return batch.to(device)
+    return {name: tensor.to(device) for name, tensor in batch.items()}

@@ -1,0 +1,115 @@
+"""Checkpoints: safetensors files of what was trained, with the recipe. Nothing is unpickled."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import safetensors
+import safetensors.torch
+from pydantic import Field, JsonValue
+from torch import Tensor
+
+from facevet.errors import ModelError
+from facevet.files import write_atomically
+from facevet.learning.deep.epochs import Epoch
+from facevet.schema import Strict
+
+log = logging.getLogger(__name__)
+
+OptimiserState: TypeAlias = Mapping[int, Mapping[str, Tensor]]
+_KEY = "facevet.checkpoint"
+
+
+class Header(Strict):
+    fingerprint: str
+    backbone_digest: str
+    recipe: dict[str, JsonValue]
+    epochs: tuple[Epoch, ...] = Field(min_length=1)
+    """All so far. The tensors are those after the last."""
+
+
+class Checkpoint(NamedTuple):
+    header: Header
+    tensors: dict[str, Tensor]
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    remedy = "Use an epoch=... file from the checkpoints that `facevet train` wrote."
+    if not path.is_file():
+        raise ModelError(f"{path} is not a file. {remedy}")
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = Header.model_validate_json((file.metadata() or {})[_KEY])
+            return Checkpoint(header, {name: file.get_tensor(name) for name in file.offset_keys()})
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        raise ModelError(f"{path} is damaged or is not a facevet checkpoint. {remedy}") from error
+
+
+class Checkpoints:
+    """Those of one fit. Only the newest epoch's optimiser state is kept, in a file of its own."""
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self._folder = folder
+        self._fingerprint = fingerprint
+        self._optimiser_file = folder / "optimiser.safetensors"
+
+    def path(self, epoch: Epoch) -> Path:
+        return self._folder / f"{epoch.name}.safetensors"
+
+    def save(self, header: Header, state: Mapping[str, Tensor], optimiser: OptimiserState) -> None:
+        _write(self.path(header.epochs[-1]), header, state)
+        moments = {
+            f"{index}.{name}": value
+            for index, values in optimiser.items()
+            for name, value in values.items()
+        }
+        _write(self._optimiser_file, header, moments)
+
+    def interrupted(self) -> tuple[Checkpoint, OptimiserState] | None:
+        """The last epoch that was saved whole."""
+        saved = self._read_own(self._optimiser_file)
+        checkpoint = saved and self._read_own(self.path(saved.header.epochs[-1]))
+        if saved is None or checkpoint is None:
+            return None
+        optimiser: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, value in saved.tensors.items():
+            index, name = key.split(".")
+            optimiser[int(index)][name] = value
+        return checkpoint, optimiser
+
+    def finished(self, count: int) -> tuple[Epoch, ...]:
+        """The figures of all `count` epochs, or none if the fit has not reached its end."""
+        for path in self._folder.glob(f"epoch={count:02d}-*.safetensors"):
+            if checkpoint := self._read_own(path):
+                return checkpoint.header.epochs
+        return ()
+
+    def holds(self, epoch: Epoch) -> bool:
+        return self._read_own(self.path(epoch)) is not None
+
+    def drop_optimiser(self) -> None:
+        self._optimiser_file.unlink(missing_ok=True)
+
+    def drop_after(self, number: int) -> None:
+        """Epochs that are about to be trained again would otherwise be there twice."""
+        for path in self._folder.glob("epoch=*.safetensors"):
+            checkpoint = self._read_own(path)
+            if checkpoint and checkpoint.header.epochs[-1].number > number:
+                path.unlink()
+
+    def _read_own(self, path: Path) -> Checkpoint | None:
+        if not path.exists():
+            return None
+        try:
+            checkpoint = read_checkpoint(path)
+        except ModelError:
+            log.warning("%s is damaged, so training does not resume from it.", path)
+            return None
+        return checkpoint if checkpoint.header.fingerprint == self._fingerprint else None
+
+
+def _write(path: Path, header: Header, tensors: Mapping[str, Tensor]) -> None:
+    on_cpu = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    write_atomically(path, safetensors.torch.save(on_cpu, {_KEY: header.model_dump_json()}))

@@ -1,0 +1,69 @@
+"""The `learner` section of the deep recipes. Checking a recipe needs no torch."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt
+
+from facevet.schema import Strict
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Projection = Literal["q", "k", "v", "output", "mlp"]
+
+
+class WeightedLoss(Strict):
+    name: str
+    weight: float = Field(1.0, gt=0)
+
+
+class Augmentation(Strict):
+    """How often a training picture gets each change."""
+
+    colour: Probability = 0.75
+    blur: Probability = 0.5
+    flip: Probability = 0.5
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.colour or self.blur or self.flip)
+
+
+class LoopSettings(Strict):
+    epochs: int = Field(5, ge=1, le=10_000)
+    batch_size: int = Field(64, ge=1)
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    """`sgd` has Nesterov momentum 0.9."""
+    learning_rate: float = Field(1e-4, gt=0)
+    head_learning_rate: float | None = Field(None, gt=0)
+    weight_decay: float = Field(1e-5, ge=0)
+    schedule: Literal["constant", "cosine"] = "constant"
+    warmup: float = Field(0, ge=0, lt=1)
+    """The share of all steps over which the learning rate rises from zero."""
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    """`auto` is fp16 on CUDA and fp32 elsewhere."""
+    losses: tuple[WeightedLoss, ...] = Field((WeightedLoss(name="bce"),), min_length=1)
+    label_smoothing: float = Field(0, ge=0, lt=1)
+    balance_classes: bool = False
+    keep: Literal["best", "last"] = "best"
+    """`best` is the epoch with the lowest validation EER."""
+
+
+class ProbeSettings(LoopSettings):
+    backbone: str = Field("google/vit-base-patch16-224-in21k", min_length=1)
+    embedding: Literal["class", "class_and_mean"] = "class"
+    augmentation: Augmentation = Augmentation()
+
+
+class LoraSettings(ProbeSettings):
+    rank: int = Field(4, ge=1, le=1024)
+    projections: tuple[Projection, ...] = ("q", "v")
+    blocks: tuple[NonNegativeInt, ...] | None = Field(None, min_length=1)
+    """Counted from 0. None means all."""
+    train_norms: bool = False
+
+
+class GaborSettings(LoopSettings):
+    network: Literal["one_stage", "three_stage"] = "one_stage"
+    epochs: int = Field(13, ge=1, le=10_000)
+    optimiser: Literal["adamw", "sgd"] = "sgd"
+    learning_rate: float = Field(0.01, gt=0)
+    weight_decay: float = Field(1e-4, ge=0)

@@ -1,0 +1,102 @@
+"""A vision transformer with a class token: the form that every backbone is read into.
+
+The many ViT classes of transformers differ mostly in their names. One form gives them all the
+same adapters and the same lean export.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "gelu": functional.gelu,
+    "gelu_pytorch_tanh": lambda values: functional.gelu(values, approximate="tanh"),
+    "quick_gelu": lambda values: values * torch.sigmoid(1.702 * values),
+    "swiglu": lambda values: functional.silu(values.chunk(2, -1)[0]) * values.chunk(2, -1)[1],
+}
+
+
+class Block(nn.Module):
+    """Attention, then an MLP, each normalised first and scaled into the residual stream."""
+
+    def __init__(
+        self,
+        norms: Sequence[nn.LayerNorm],
+        linears: Sequence[nn.Linear],
+        scales: Tensor,
+        heads: int,
+        activation: str,
+    ) -> None:
+        super().__init__()
+        self.attention_norm, self.mlp_norm = norms
+        self.qkv, self.output, self.widen, self.narrow = linears
+        self.scales = nn.Buffer(scales, persistent=False)
+        self.heads = heads
+        self.activation = activation
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        packed = self.qkv(self.attention_norm(tokens)).unflatten(-1, (3, self.heads, -1))
+        query, key, value = (part.transpose(1, 2) for part in packed.unbind(2))
+        mixed = functional.scaled_dot_product_attention(query, key, value)
+        tokens = tokens.addcmul(self.output(mixed.transpose(1, 2).flatten(2)), self.scales[0])
+        hidden = ACTIVATIONS[self.activation](self.widen(self.mlp_norm(tokens)))
+        return tokens.addcmul(self.narrow(hidden), self.scales[1])
+
+
+class Stem(nn.Module):
+    """From pictures (N x size x size x 3, 0 to 255) to tokens, for one size of input.
+
+    `offsets` is what the backbone makes of an all-zero input: its class and register tokens, then
+    the position embeddings, already interpolated to this size.
+    """
+
+    def __init__(self, kernel: Tensor, offsets: Tensor, size: int, levels: Tensor) -> None:
+        super().__init__()
+        self.patch = kernel.shape[-1]
+        self.grid = size // self.patch
+        self.leading_tokens = len(offsets) - self.grid**2
+        self.weight = nn.Buffer(kernel.permute(0, 2, 3, 1).flatten(1), persistent=False)
+        self.offsets = nn.Buffer(offsets, persistent=False)
+        self.mean, self.deviation = nn.Buffer(levels[0].clone()), nn.Buffer(levels[1].clone())
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        pictures = (pictures - self.mean) / self.deviation
+        rows = pictures.reshape(-1, self.grid, self.patch, self.grid, self.patch * 3)
+        patches = rows.transpose(2, 3).flatten(3).flatten(1, 2)
+        tokens = functional.linear(patches, self.weight)
+        return functional.pad(tokens, (0, 0, self.leading_tokens, 0)) + self.offsets
+
+
+class Vit(nn.Module):
+    """Embeds each named input with the same blocks, and joins the embeddings."""
+
+    def __init__(
+        self,
+        stems: Mapping[str, Stem],
+        first_norm: nn.LayerNorm | None,
+        blocks: Sequence[Block],
+        last_norm: nn.LayerNorm,
+        with_mean: bool,
+    ) -> None:
+        super().__init__()
+        self.input_names = list(stems)
+        self.stems = nn.ModuleList(stems.values())
+        self.first_norm = first_norm
+        self.blocks = nn.Sequential(*blocks)
+        self.last_norm = last_norm
+        self.with_mean = with_mean
+        self.width = len(last_norm.weight) * len(stems) * (2 if with_mean else 1)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        parts = []
+        for name, stem in zip(self.input_names, self.stems, strict=True):
+            tokens = self.last_norm(self.encode(stem(inputs[name])))
+            parts.append(tokens[:, 0])
+            if self.with_mean:
+                parts.append(tokens[:, stem.leading_tokens :].mean(1))
+        return torch.cat(parts, 1)
+
+    def encode(self, tokens: Tensor) -> Tensor:
+        return self.blocks(self.first_norm(tokens) if self.first_norm else tokens)

@@ -1,0 +1,46 @@
+"""A frozen ViT with a linear head, and adapters if the settings ask for them."""
+
+import numpy as np
+import onnx
+import torch
+from torch import nn
+
+from facevet.errors import RecipeError
+from facevet.learning.contract import Run
+from facevet.learning.deep.backbones import load_backbone
+from facevet.learning.deep.classifier import Classifier
+from facevet.learning.deep.learner import DeepLearner
+from facevet.learning.deep.lora import add_adapters
+from facevet.learning.deep.settings import LoraSettings, ProbeSettings
+from facevet.learning.deep.vit_graph import vit_graph
+from facevet.model.card import AttentionLayout
+from facevet.types import Pixels
+
+
+class VitLearner(DeepLearner):
+    def __init__(self, settings: ProbeSettings, run: Run) -> None:
+        for name, spec in run.inputs.items():
+            if spec.colour != "rgb" or spec.feature:
+                raise RecipeError(f"inputs.{name}: a ViT takes colour: rgb and no feature.")
+        sizes = {name: spec.size for name, spec in run.inputs.items()}
+        self.vit = load_backbone(settings.backbone, sizes, settings.embedding == "class_and_mean")
+        torch.manual_seed(run.seed)
+        if isinstance(settings, LoraSettings):
+            add_adapters(self.vit, settings)
+        head = nn.Linear(self.vit.width, 1)
+        # A random start would outweigh what a short fit at a small learning rate can learn.
+        for value in head.parameters():
+            nn.init.zeros_(value)
+        super().__init__(settings, run, Classifier(self.vit, head))
+        if settings.augmentation.enabled:
+            self.augmentation = settings.augmentation
+        stem = self.vit.stems[0]
+        self.attention = AttentionLayout(
+            input=self.vit.input_names[0], grid=stem.grid, leading_tokens=stem.leading_tokens
+        )
+
+    def to_onnx(self) -> onnx.ModelProto:
+        return vit_graph(self.vit, self.classifier.head)
+
+    def picture(self, row: np.ndarray) -> Pixels:
+        return row

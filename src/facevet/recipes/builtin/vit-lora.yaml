@@ -1,0 +1,24 @@
+# Liveness from a frozen ViT-B/16 with low-rank adapters.
+method: vit-lora
+task: liveness
+inputs:
+  face: {crop: aligned, size: 224, colour: rgb, resize: opencv_bilinear}
+learner:
+  backbone: google/vit-base-patch16-224-in21k
+  rank: 4
+  projections: [q, v]
+  epochs: 5
+  batch_size: 64
+  learning_rate: 1.0e-4
+  weight_decay: 1.0e-5
+profiles:
+  quick:
+    max_samples: 400
+    sampling: {mode: spread, count: 2}
+    inputs:
+      face: {size: 112}
+    learner:
+      backbone: facebook/dinov2-small
+      epochs: 2
+      batch_size: 16
+      learning_rate: 1.0e-3

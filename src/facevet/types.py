@@ -58,7 +58,7 @@ class Sample:
     `source` names the data set and `name` is the path within it; together they identify the
     sample. `subjects` and `recording` are unique across sources and empty where unknown. A fake
     has the recording of the video that it was made from. `layout` names the research data set
-    that the sample belongs to, if any.
+    that the sample belongs to, and `row` is its row in a manifest.
     """
 
     path: Path
@@ -71,4 +71,5 @@ class Sample:
     split: Split | None = None
     face: Face | None = None
     layout: str = ""
+    row: int | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)

@@ -3,8 +3,10 @@
 from facevet.protocols.cutting import cut_validation
 from facevet.protocols.folds import Fold, Overlap, training_fold
 from facevet.protocols.groups import block_ids, connect, group_ids, is_ungrouped
+from facevet.protocols.registry import PROTOCOLS, make_folds
 
 __all__ = [
+    "PROTOCOLS",
     "Fold",
     "Overlap",
     "block_ids",
@@ -12,5 +14,6 @@ __all__ = [
     "cut_validation",
     "group_ids",
     "is_ungrouped",
+    "make_folds",
     "training_fold",
 ]

@@ -1,7 +1,7 @@
 """A fold, and how one is completed from a training part and a test part."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +10,8 @@ from facevet.protocols.groups import is_ungrouped
 from facevet.types import Sample
 
 Overlap = Literal["file", "copy", "recording", "subject"]
+
+STRADDLING = "with a person on each side of the split"
 
 _KNOWN_OVERLAPS: dict[str, tuple[set[Overlap], str]] = {
     "nuaa": ({"subject"}, "NUAA's official test list reuses the people of its training list."),
@@ -32,7 +34,11 @@ _KNOWN_OVERLAPS: dict[str, tuple[set[Overlap], str]] = {
 
 @dataclass(frozen=True)
 class Fold:
-    """One model's data. `known_overlaps` is what an official split is known to share."""
+    """One model's data.
+
+    `known_overlaps` is what an official split is known to share. `dropped` counts the samples
+    that the protocol could not place, and `notes` say why.
+    """
 
     name: str
     train: list[Sample]
@@ -40,9 +46,19 @@ class Fold:
     test: list[Sample]
     notes: tuple[str, ...] = ()
     known_overlaps: frozenset[Overlap] = frozenset()
+    dropped: int = 0
 
     def noting(self, *notes: str) -> "Fold":
         return replace(self, notes=(*self.notes, *notes))
+
+    def dropping(self, count: int, which: str) -> "Fold":
+        counted = replace(self, dropped=self.dropped + count)
+        return counted.noting(f"Dropped {count:,} samples {which}.") if count else self
+
+    def dropping_rest(self, samples: Sized, which: str) -> "Fold":
+        """Count those of `samples` that are in no part and not counted yet."""
+        placed = len(self.train) + len(self.validation) + len(self.test)
+        return self.dropping(len(samples) - placed - self.dropped, which)
 
     def allowing(self, overlaps: Iterable[Overlap], note: str) -> "Fold":
         allowed = replace(self, known_overlaps=self.known_overlaps.union(overlaps))
@@ -62,16 +78,13 @@ class Cut:
         notes = []
         if validation:
             notes.append(f"Validation is {len(validation):,} samples cut from training, by group.")
-        if dropped := len(development) - len(train) - len(validation):
-            notes.append(
-                f"Dropped {dropped:,} samples with people in both training and validation."
-            )
         if is_ungrouped([*development, *test]):
             notes.append(
                 "Ungrouped: some samples name no subject or recording, so one person may be on "
                 "both sides and the figures may flatter."
             )
-        return Fold(name, train, validation, list(test), tuple(notes))
+        fold = Fold(name, train, validation, list(test), tuple(notes))
+        return fold.dropping_rest([*development, *test], "with people in training and validation")
 
     def official_fold(
         self, name: str, development: Sequence[Sample], test: Sequence[Sample]
@@ -82,9 +95,8 @@ class Cut:
         fold = self.fold(name, [one for one in development if one.source not in complete], test)
         train = [one for one in development if one.source in complete and one.split != "validation"]
         fold = replace(fold, train=train + fold.train, validation=given + fold.validation)
-        compared = {sample.layout for sample in development} & {
-            one.layout for one in [*given, *test]
-        }
+        sources = {sample.source for sample in development}
+        compared = {sample.layout for sample in [*given, *test] if sample.source in sources}
         for layout, (overlaps, note) in _KNOWN_OVERLAPS.items():
             if layout in compared:
                 fold = fold.allowing(overlaps, note)

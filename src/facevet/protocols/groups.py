@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from facevet.types import Sample
 
-_RUNS = 10
+RUNS = 10
 
 
 def connect(keys: Iterable[Iterable[Hashable]]) -> list[int]:
@@ -35,7 +35,7 @@ def group_ids(samples: Sequence[Sample]) -> list[int]:
     return connect(map(group_keys, samples))
 
 
-def block_ids(samples: Sequence[Sample], runs: int = _RUNS) -> list[int]:
+def block_ids(samples: Sequence[Sample], runs: int = RUNS) -> list[int]:
     """Groups, with the loose pictures of each class joined in `runs` runs of neighbours.
 
     Loose pictures are often frames in order, and a frame says little that its neighbour doesn't.

@@ -38,6 +38,7 @@ class Table:
     separator: str
     header_row: int
     header: tuple[str, ...]
+    header_as_written: tuple[str, ...]
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -49,7 +50,6 @@ class Table:
         return name if name in self.columns else next(iter(matches), None)
 
     def __iter__(self) -> Iterator[Row]:
-        width = max(index for index, name in enumerate(self.header) if name) + 1
         for number, record in islice(_records(self.path, self.separator), self.header_row, None):
             if not any(record):
                 continue
@@ -58,7 +58,7 @@ class Table:
             if any(record[len(self.header) :]):
                 raise self.error(
                     row,
-                    f"it has {len(record)} cells and the header has {width}. "
+                    f"it has {len(record)} cells and the header has {len(self.header)}. "
                     f"Put quotes round a value that holds {self.separator!r}.",
                 )
             yield row
@@ -101,7 +101,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
             found = set(required).intersection(header)
             if len(found) == len(required):
                 _refuse_repeats(path, number, header)
-                return Table(path, separator, number, tuple(header))
+                return Table(path, separator, number, tuple(header), tuple(record))
             nearest = max(nearest, found, key=len)
     missing = " or ".join(repr(column) for column in required if column not in nearest)
     raise DataError(

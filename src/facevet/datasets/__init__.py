@@ -1,0 +1,7 @@
+"""Class folders, manifests and research data sets, read into samples."""
+
+from facevet.datasets.manifests import manifest_row
+from facevet.datasets.names import local_name
+from facevet.datasets.reading import read_dataset, read_datasets
+
+__all__ = ["local_name", "manifest_row", "read_dataset", "read_datasets"]

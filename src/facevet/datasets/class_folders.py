@@ -1,0 +1,108 @@
+"""Folders named after their class: [SPLIT/] [PERSON/] CLASS/ [TYPE/] [PERSON/] FILE."""
+
+import logging
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from facevet.datasets.class_names import ClassName, attack_type_of, class_of
+from facevet.datasets.names import is_clutter, natural_order, scope_of, scoped
+from facevet.errors import DataError
+from facevet.media.folders import VIDEO_SUFFIXES, find_media
+from facevet.tables import label_of, normalise, split_of
+from facevet.types import Label, Sample, Split
+
+_log = logging.getLogger(__name__)
+
+_EXPECTED = (
+    "Put the files in bona_fide/ and attack/ (or real/ and fake/, live/ and spoof/), "
+    "or give a CSV manifest with the columns path and label."
+)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What the folders above a file say about it."""
+
+    label: Label
+    attack_type: str
+    split: Split | None
+    subject: str
+    is_subfolder: bool
+
+
+def read_class_folders(data: Path, root: Path) -> list[Sample]:
+    """The samples below `root`, which is `data` or lies in wrapper folders inside it."""
+    skipped = len(root.parts)
+    found = ((path.parts[skipped:], path) for path in find_media(root))
+    files = sorted(
+        (file for file in found if not any(map(is_clutter, file[0]))),
+        key=lambda file: [natural_order(part) for part in file[0]],
+    )
+    place_of = cache(_place)
+    placed = [(parts, path, place_of(root, parts[:-1])) for parts, path in files if len(parts) > 1]
+    _refuse_unknown(root, [parts[:-1] for parts, _, place in placed if place is None])
+    if not placed:
+        cause = "has no class folders" if files else "holds no photos or videos"
+        raise DataError(f"{root} {cause}. {_EXPECTED}")
+    if stray := len(files) - len(placed):
+        _log.warning("%s: left out %d files that lie beside the class folders.", root, stray)
+
+    scope, source = scope_of(root), data.resolve().name
+    has_fakes = any("fake" in part.lower() for parts, _, _ in placed for part in parts[:-1])
+    return [
+        Sample(
+            path,
+            place.label,
+            name="/".join(path.parts[len(data.parts) :]),
+            source=source,
+            attack_type=place.attack_type,
+            subjects=(scoped(scope, place.subject),) if place.subject else (),
+            recording=scoped(scope, _recording(parts, path, place, has_fakes)),
+            split=place.split,
+        )
+        for parts, path, place in placed
+        if place
+    ]
+
+
+def _place(root: Path, folders: tuple[str, ...]) -> _Place | None:
+    classes = [(depth, found) for depth, name in enumerate(folders) if (found := class_of(name))]
+    if len({found.label for _, found in classes}) > 1:
+        raise DataError(
+            f"{root.joinpath(*folders)} is inside folders of both classes. Rename one of them."
+        )
+    types = [(depth, kind) for depth, name in enumerate(folders) if (kind := attack_type_of(name))]
+    classes = classes or [(depth, ClassName("attack", kind)) for depth, kind in types]
+    if not classes:
+        return None
+    class_depth, (label, attack_type) = classes[0]
+    if label == "attack" and types:
+        attack_type = attack_type or types[0][1]
+    others = [
+        name for name in folders if not (class_of(name) or attack_type_of(name) or split_of(name))
+    ]
+    return _Place(
+        label,
+        attack_type,
+        split=next(filter(None, map(split_of, folders)), None),
+        subject=others[0].casefold() if others else "",
+        is_subfolder=not all(map(split_of, folders[class_depth + 1 :])),
+    )
+
+
+def _recording(parts: tuple[str, ...], path: Path, place: _Place, has_fakes: bool) -> str:
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        return "/".join(parts[:-1]) if place.is_subfolder else ""
+    if not has_fakes:
+        return "/".join(parts)
+    # real/7.mp4 and fake/7_fake.mp4 are taken for a fake and its original.
+    stem = "_".join(word for word in normalise(path.stem).split("_") if not label_of(word))
+    return "/".join(filter(None, [place.split, place.subject, stem])) if stem else "/".join(parts)
+
+
+def _refuse_unknown(root: Path, folders: list[tuple[str, ...]]) -> None:
+    names = list(dict.fromkeys("/".join(parts) for parts in folders))
+    if names:
+        shown = ", ".join(map(repr, names[:5])) + (" and more" if len(names) > 5 else "")
+        raise DataError(f"{root}: unknown class folder {shown}. {_EXPECTED}")

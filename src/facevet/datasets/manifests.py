@@ -1,0 +1,118 @@
+"""Manifests: CSV files with a row for each sample."""
+
+import os
+import reprlib
+from pathlib import Path
+
+from facevet.datasets import annotations
+from facevet.datasets.names import local_name, scope_of, scoped
+from facevet.datasets.research import LAYOUTS
+from facevet.errors import DataError
+from facevet.media.folders import VIDEO_SUFFIXES
+from facevet.tables import Row, Spellings, Table, label_of, read_table, split_names, split_of
+from facevet.types import Sample, Split
+
+MANIFEST_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split")
+
+_READ_COLUMNS = {
+    *MANIFEST_COLUMNS,
+    *annotations.BOX_COLUMNS,
+    *annotations.LANDMARK_COLUMNS,
+    "layout",
+}
+_PLACEHOLDERS = {"-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+_VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
+
+
+def read_manifest(path: Path) -> list[Sample]:
+    table = read_table(path, ("path", "label"))
+    samples = list(map(_RowReader(table).sample, table))
+    if not samples:
+        raise DataError(f"{path} has a header and no rows. Add a row for each photo or video.")
+    return samples
+
+
+def manifest_row(sample: Sample) -> dict[str, str]:
+    """The sample as a manifest gives it, the user's own columns included."""
+    return {
+        "path": sample.name or str(sample.path),
+        "label": sample.label,
+        "attack_type": sample.attack_type,
+        "subject": "|".join(map(local_name, sample.subjects)),
+        "recording": local_name(sample.recording),
+        "split": sample.split or "",
+        **sample.columns,
+    }
+
+
+class _RowReader:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.folder = table.path.parent
+        self.source = table.path.stem
+        self.scope = scope_of(self.folder)
+        self.annotated = annotations.is_annotated(table)
+        self.has_faces = not set(annotations.BOX_COLUMNS).isdisjoint(table.columns)
+        unread = () if self.has_faces else annotations.LANDMARK_COLUMNS
+        self.own_columns = [
+            column for column in table.columns if column not in _READ_COLUMNS or column in unread
+        ]
+        self.spell_type, self.spell_subject, self.spell_recording = (Spellings() for _ in range(3))
+
+    def sample(self, row: Row) -> Sample:
+        table = self.table
+        label = annotations.annotated_label(table, row) if self.annotated else table.label(row)
+        path = self._file(row)
+        layout = row["layout"] if row["layout"] in LAYOUTS else ""
+        attack_type = _known(row["attack_type"])
+        if label == "bona_fide" or label_of(attack_type) == "bona_fide":
+            attack_type = ""
+        subjects = split_names(subject) if (subject := _known(row["subject"])) else ()
+        recording = self.spell_recording(_known(row["recording"]))
+        if not recording and row["path"].lower().endswith(_VIDEO_SUFFIXES):
+            recording = row["path"]
+        columns = {column: row[column] for column in self.own_columns}
+        if row["layout"] and not layout:
+            columns["layout"] = row["layout"]
+        scope = LAYOUTS[layout].scope if layout else self.scope
+        return Sample(
+            path,
+            label,
+            name=row["path"],
+            source=self.source,
+            attack_type=self.spell_type(attack_type),
+            subjects=tuple([scoped(scope, self.spell_subject(name)) for name in subjects]),
+            recording=scoped(scope, recording),
+            split=self._split(row),
+            face=annotations.read_face(table, row) if self.has_faces else None,
+            layout=layout,
+            row=row.number,
+            columns=columns,
+        )
+
+    def _file(self, row: Row) -> Path:
+        name = row["path"]
+        if not name:
+            raise self.table.error(row, "the path is empty. Name a file, or delete the row.")
+        for spelling in (name, name.replace("\\", "/")):
+            path = self.folder / spelling
+            if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name too long
+                return path
+        raise self.table.error(
+            row,
+            f"there is no file {name[:300]!r}. Paths start at the manifest's folder, "
+            f"{self.folder.resolve()}. Correct the path, or delete the row.",
+        )
+
+    def _split(self, row: Row) -> Split | None:
+        text = _known(row["split"])
+        split = split_of(text)
+        if text and not split:
+            cause = f"the split {reprlib.repr(text)} is unknown"
+            raise self.table.error(row, f"{cause}. Write train, validation or test.")
+        return split
+
+
+def _known(cell: str) -> str:
+    """Two rows whose subject is `n/a` don't show one person."""
+    return "" if cell.lower() in _PLACEHOLDERS else cell

@@ -1,0 +1,1 @@
+"""Scaling, selection, reduction, search and classifiers, for any vector of features."""

@@ -1,0 +1,64 @@
+"""Reading a table of features a few rows at a time, so that it need not fit in memory."""
+
+import mmap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+BLOCK_VALUES = 8_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Chosen `rows` of `source`, flattened and passed through `steps` as they are read."""
+
+    source: np.ndarray
+    rows: Indices
+    steps: tuple[Callable[[Floats], Floats], ...] = field(default=())
+
+    @classmethod
+    def of(cls, source: np.ndarray) -> Self:
+        return cls(source, np.arange(len(source)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return self.take(np.arange(1)).read().shape[1]
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, rows=self.rows[rows])
+
+    def then(self, step: Callable[[Floats], Floats]) -> Self:
+        return replace(self, steps=(*self.steps, step))
+
+    def blocks(self) -> Iterator[Floats]:
+        height = max(1, BLOCK_VALUES // self.source[0].size)
+        for start in range(0, len(self), height):
+            rows = self.rows[start : start + height]
+            block = np.asarray(self.source[rows], np.float64).reshape(len(rows), -1)
+            _release_pages(self.source)
+            for step in self.steps:
+                block = step(block)
+            yield block
+
+    def read(self) -> Floats:
+        return np.concatenate(list(self.blocks()))
+
+
+def _release_pages(source: np.ndarray) -> None:
+    """Pages of a mapped file count as the process's memory until they are handed back."""
+    if not (isinstance(source, np.memmap) and source.mode == "r"):
+        return
+    owner: object = source
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)

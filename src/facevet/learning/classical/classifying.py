@@ -1,0 +1,77 @@
+"""Fitting one classifier as a recipe sets it up."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import has_fit_parameter
+
+from facevet.errors import TrainingError
+from facevet.learning.classical.blocks import Floats, Indices
+from facevet.learning.classical.classifiers import CLASSIFIERS
+from facevet.learning.classical.graph import Value
+from facevet.learning.classical.settings import ClassicalSettings
+
+
+class Classifier:
+    """`estimator` is scikit-learn's or XGBoost's own object."""
+
+    def __init__(
+        self, settings: ClassicalSettings, seed: int, found: Mapping[str, Any] | None = None
+    ) -> None:
+        """The recipe's own parameters win over those that a search `found`."""
+        self.name = settings.classifier
+        self._kind = CLASSIFIERS[self.name]
+        self.estimator = self._kind.estimator()
+        known = self.estimator.get_params()
+        implied: dict[str, Any] = {"random_state": seed}
+        if settings.balanced:
+            implied |= {"priors": [0.5, 0.5], "class_weight": "balanced"}
+        implied = {key: value for key, value in implied.items() if key in known}
+        self.parameters = {**(found or {}), **settings.parameters.get(self.name, {})}
+        self.estimator.set_params(**implied | self.parameters)
+        self._weighs_rows = (
+            settings.balanced
+            and not implied.keys() & {"priors", "class_weight"}
+            and has_fit_parameter(self.estimator, "sample_weight")
+        )
+
+    def fit(self, features: Floats, labels: Indices) -> Self:
+        weights = {}
+        if self._weighs_rows:
+            weights["sample_weight"] = compute_sample_weight("balanced", labels)
+        try:
+            self.estimator.fit(features, labels, **weights)
+        except (ValueError, TypeError, IndexError, NotImplementedError) as error:
+            raise TrainingError(
+                f"{self.name} can't be fitted: {str(error).splitlines()[0].rstrip('.')}. Check "
+                f"learner.parameters.{self.name}, add data, or choose another learner.classifier."
+            ) from error
+        return self
+
+    @property
+    def converged(self) -> bool:
+        cap = getattr(self.estimator, "max_iter", -1)
+        return cap < 0 or bool(np.max(getattr(self.estimator, "n_iter_", 0)) < cap)
+
+    def scores(self, features: Floats) -> Floats:
+        return np.asarray(self._kind.scoring.scores(self.estimator, features), np.float64)
+
+    def predict(self, features: Floats) -> np.ndarray:
+        return self.scores(features) >= 0.5
+
+    def export(self, features: Value) -> Value:
+        return self._kind.scoring.export(self.estimator, features)
+
+
+@contextmanager
+def own_convergence_reports() -> Iterator[None]:
+    """Silence scikit-learn's: `Classifier.converged` is reported in the recipe's terms."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "class_weight presets", UserWarning)
+        yield

@@ -1,0 +1,121 @@
+"""The learner that every classical method shares."""
+
+import math
+
+import numpy as np
+import onnx
+
+from facevet.errors import DataError, RecipeError
+from facevet.features.registry import feature_names
+from facevet.learning.classical.blocks import Floats, Table
+from facevet.learning.classical.classifying import Classifier, own_convergence_reports
+from facevet.learning.classical.fitting import Fitted, fit_all
+from facevet.learning.classical.graph import Graph, Value
+from facevet.learning.classical.labelled import Labelled
+from facevet.learning.classical.scaling import extremes
+from facevet.learning.classical.search import Trial
+from facevet.learning.classical.settings import ClassicalSettings
+from facevet.learning.classical.transform import Transform
+from facevet.learning.contract import Examples, Inputs, Run
+from facevet.model.card import AttentionLayout
+
+
+class ClassicalLearner:
+    """Scales, selects, reduces, resamples and classifies. A method adds its own `draw`."""
+
+    attention: AttentionLayout | None = None
+    fitted: Fitted
+
+    def __init__(self, settings: ClassicalSettings, run: Run) -> None:
+        if len(run.inputs) != 1:
+            raise RecipeError(f"inputs: this method takes one, and got {', '.join(run.inputs)}.")
+        self.settings = settings
+        self.run = run
+        ((self.input_name, self.spec),) = run.inputs.items()
+
+    @property
+    def transform(self) -> Transform:
+        return self.fitted.transform
+
+    @property
+    def classifier(self) -> Classifier:
+        return self.fitted.classifier
+
+    @property
+    def trials(self) -> list[Trial]:
+        return self.fitted.trials
+
+    @property
+    def crop_shape(self) -> tuple[int, ...]:
+        square = self.spec.size, self.spec.size
+        return (*square, 3) if self.spec.colour == "rgb" else square
+
+    @property
+    def feature_names(self) -> list[str]:
+        """One for each value of the input, before any selection."""
+        feature, width = self.spec.feature, math.prod(self._example.shape)
+        names = feature_names(feature.name, self.crop_shape, feature.parameters) if feature else []
+        return names if len(names) == width else [f"value_{index}" for index in range(width)]
+
+    def labelled(self, examples: Examples) -> Labelled:
+        return Labelled(
+            Table.of(examples.inputs[self.input_name]), examples.labels, examples.groups
+        )
+
+    def fit(self, train: Examples, validation: Examples | None) -> None:
+        if len(np.unique(train.labels)) < 2:
+            raise DataError("Training needs both bona fide faces and attacks. Add the other class.")
+        self._example = np.array(train.inputs[self.input_name][0])
+        rows, held = self.labelled(train), self.labelled(validation) if validation else None
+        if np.array_equal(*self._finite_extremes(rows)):
+            raise DataError(
+                "Every training face has the same features, as flat or identical pictures do. "
+                "Check that the files show different faces."
+            )
+        if held:
+            self._finite_extremes(held)
+        with own_convergence_reports():
+            self.fitted = fit_all(rows, held, self.settings, self.run.seed)
+
+    def decision_function(self, inputs: Inputs) -> Floats:
+        values = inputs[self.input_name]
+        return self.fitted.scores(Table.of(values)) if len(values) else np.empty(0)
+
+    def to_onnx(self) -> onnx.ModelProto:
+        graph = Graph()
+        features = Value(graph, self.input_name).apply("Flatten").as_float64()
+        graph_input = onnx.helper.make_tensor_value_info(
+            self.input_name,
+            onnx.helper.np_dtype_to_tensor_dtype(self._example.dtype),
+            ["batch", *self._example.shape],
+        )
+        return graph.finish(graph_input, self.classifier.export(self.transform.export(features)))
+
+    def write_outputs(self, train: Examples, validation: Examples | None) -> None:
+        from facevet.learning.classical.outputs import write_shared_outputs
+
+        with own_convergence_reports():
+            write_shared_outputs(self, train, validation)
+        if self.settings.outputs.pictures:
+            self.draw(train)
+
+    def draw(self, train: Examples) -> None:
+        """Write the pictures that only this method has."""
+
+    def pair_of_crops(self) -> list[np.ndarray]:
+        """A random bona fide training crop, and a random attack."""
+        faces, random = self.run.crops(12), np.random.default_rng(self.run.seed)
+        crops = faces.inputs[self.input_name]
+        return [random.choice(crops[faces.labels == label]) for label in (0, 1)]
+
+    def _finite_extremes(self, rows: Labelled) -> tuple[Floats, Floats]:
+        lowest, highest = extremes(rows.table)
+        faulty = np.flatnonzero(~(np.isfinite(lowest) & np.isfinite(highest)))
+        if len(faulty):
+            values = rows.table.then(lambda block: block[:, faulty[0]]).read()
+            raise DataError(
+                f"The feature {self.feature_names[faulty[0]]} is not a finite number for face "
+                f"{np.argmin(np.isfinite(values)) + 1} of {len(rows)}. Leave that face out, or "
+                f"check inputs.{self.input_name}.feature.parameters."
+            )
+        return lowest, highest

@@ -1,0 +1,50 @@
+"""The tables and pictures that every classical method writes beside its model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from facevet.learning.classical.folds import ablate
+from facevet.learning.classical.outputs import pictures, tables
+from facevet.learning.classical.outputs.comparison import compare
+from facevet.learning.classical.selection import MAX_FEATURES
+from facevet.learning.contract import Examples
+
+if TYPE_CHECKING:
+    from facevet.learning.classical.learner import ClassicalLearner
+
+
+def write_shared_outputs(
+    learner: ClassicalLearner, train: Examples, validation: Examples | None
+) -> None:
+    folder, seed, settings = learner.run.folder, learner.run.seed, learner.fitted.settings
+    parts = {"train": train} | ({"validation": validation} if validation else {})
+    rows = {part: learner.labelled(examples) for part, examples in parts.items()}
+    names, transform = learner.feature_names, learner.transform
+
+    contenders = compare(learner.fitted, rows, seed)
+    ablation = []
+    if settings.outputs.ablation:
+        lda = "components" if settings.lda == "none" else settings.lda
+        ablation = ablate(rows["train"], settings, ["none", lda], seed)
+
+    tables.write_summary(folder, learner.fitted, parts, len(names))
+    tables.write_classifiers(folder, contenders)
+    tables.write_search(folder, contenders)
+    tables.write_rows(folder / "ablation.csv", [result._asdict() for result in ablation])
+    if transform.pca:
+        tables.write_components(folder, transform.pca)
+    if transform.selection:
+        tables.write_selection(folder, transform.selection, names)
+    if settings.outputs.features and len(names) <= MAX_FEATURES:
+        tables.write_features(folder, parts, learner.input_name, names)
+    if not settings.outputs.pictures:
+        return
+
+    pictures.draw_data(folder, parts)
+    pictures.draw_faces(folder, learner)
+    pictures.draw_results(folder, contenders)
+    if transform.pca or transform.lda:
+        pictures.draw_reduction(folder, learner.fitted, rows["train"])
+    if ablation:
+        pictures.draw_ablation(folder, ablation, settings.classifier)

@@ -1,0 +1,51 @@
+"""The application: the API, its docs and the page, inside the guards."""
+
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from facevet.serve.guard import Guard
+from facevet.serve.monitoring import CountRequests, Metrics
+from facevet.serve.refusals import Linger, refusal_response
+from facevet.serve.routes import api_routes, operations_routes
+from facevet.serve.service import Service
+from facevet.serve.settings import Settings
+
+_PAGE = Path(__file__).parent / "page"
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    """Loads the models, so an application that exists is ready."""
+    metrics = Metrics()
+    service = Service(settings, metrics)
+    app = FastAPIOffline(
+        title="facevet",
+        summary="Is this a real face in front of the camera?",
+        version=version("facevet"),
+        static_url="/docs/assets",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )
+    app.include_router(api_routes(service, settings))
+    app.include_router(operations_routes(service, metrics))
+
+    # Windows may have scripts registered as plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/page", StaticFiles(directory=_PAGE))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html")
+
+    @app.exception_handler(HTTPException)
+    async def refuse(_: Request, error: HTTPException) -> Response:
+        return refusal_response(error)
+
+    return Linger(CountRequests(Guard(app, settings.api_key), metrics))

@@ -1,0 +1,89 @@
+"""The models behind the routes, and the path of one upload through them."""
+
+import asyncio
+import os
+import time
+from typing import Any
+
+from PIL import Image
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+
+from facevet.checking import Checker
+from facevet.errors import FacevetError, ModelError
+from facevet.files import sha256_of
+from facevet.media.opening import is_still
+from facevet.serve.lanes import Lane, Places
+from facevet.serve.monitoring import Metrics
+from facevet.serve.settings import Settings
+from facevet.serve.uploads import file_of, options_of, read_form
+
+_UPLOADS_AT_ONCE = 128
+
+
+class Service:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self._settings = settings
+        self._metrics = metrics
+        self.checker = Checker("all", settings.models, threads=1)
+        # Models are loaded by now, but the face detector only on its first use.
+        self.checker.check(Image.new("RGB", (64, 64)))
+        self.default_task = self._task_of_own_models()
+
+        cores = max(1, (os.cpu_count() or 1) // settings.workers)
+        self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
+        # Never one thread alone, or a long video would hold up every short one.
+        self._videos = Lane("video", max(2, cores // 2), settings.queue, retry_seconds=10)
+        self._uploads = Places("upload", _UPLOADS_AT_ONCE + settings.queue, retry_seconds=5)
+
+    def _task_of_own_models(self) -> str:
+        own = {sha256_of(path) for path in self._settings.models}
+        tasks = [task for task, model in self.checker.models.items() if model.sha256 in own]
+        return "all" if len(tasks) > 1 else next(iter(tasks), "liveness")
+
+    async def check(self, request: Request) -> JSONResponse:
+        try:
+            with self._uploads.take():
+                form = await read_form(request, self._settings)
+            try:
+                options = {"task": self.default_task} | options_of(request, form)
+                return await self._judge(request, file_of(form), options)
+            finally:
+                await form.close()
+        except ClientDisconnect:
+            raise HTTPException(499, "The caller hung up.") from None
+        except FacevetError as error:
+            raise HTTPException(
+                500 if isinstance(error, ModelError) else 422, str(error)
+            ) from error
+
+    async def _judge(
+        self, request: Request, upload: UploadFile, options: dict[str, Any]
+    ) -> JSONResponse:
+        started = time.perf_counter()
+        # The body has been read, so the only message still to come is that of a hang-up.
+        hang_up = asyncio.ensure_future(request.receive())
+
+        def stop_if_abandoned(*_: object) -> None:
+            if hang_up.done():
+                raise ClientDisconnect
+
+        def work() -> JSONResponse:
+            stop_if_abandoned()
+            result = self.checker.check(
+                upload.file, name=upload.filename, progress=stop_if_abandoned, **options
+            )
+            for task, finding in result.tasks.items():
+                self._metrics.verdicts.labels(task, finding.verdict).inc()
+            return JSONResponse(result.to_dict(), 200 if result.status == "ok" else 422)
+
+        try:
+            lane = self.photos if await run_in_threadpool(is_still, upload.file) else self._videos
+            response = await lane.run(work)
+        finally:
+            hang_up.cancel()
+        self._metrics.seconds.labels(lane.name).observe(time.perf_counter() - started)
+        return response

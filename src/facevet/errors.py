@@ -1,5 +1,15 @@
 """Errors a user can act on. Each message names the cause and, where there is one, the remedy."""
 
+_EXTRAS = {
+    "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
+    "deep": {"lightning", "onnxscript", "peft", "safetensors", "torch", "transformers"},
+    "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
+    "train": {
+        *("imblearn", "joblib", "matplotlib", "onnx", "onnxmltools"),
+        *("scipy", "skl2onnx", "sklearn", "xgboost", "yaml"),
+    },
+}
+
 
 class FacevetError(Exception):
     """Base of every error that is the input's or the call's fault rather than a bug."""
@@ -23,3 +33,13 @@ class RecipeError(FacevetError):
 
 class TrainingError(FacevetError):
     """Training ran but gave no model that can be trusted."""
+
+
+def install_advice(error: ModuleNotFoundError) -> str | None:
+    """The install line, if one of facevet's extras brings the missing module."""
+    package = (error.name or "").partition(".")[0]
+    for extra, packages in _EXTRAS.items():
+        if package in packages:
+            command = f"pip install '.[{extra}]'"
+            return f"This needs the {extra!r} extra. In facevet's folder, run: {command}"
+    return None

@@ -10,21 +10,12 @@ import typer
 
 from facevet.cli import commands
 from facevet.cli.terminal import printable
-from facevet.errors import FacevetError
-
-_EXTRAS = {
-    "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
-    "deep": {"lightning", "onnxscript", "peft", "safetensors", "torch", "transformers"},
-    "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
-    "train": {
-        *("imblearn", "joblib", "matplotlib", "onnx", "onnxmltools"),
-        *("scipy", "skl2onnx", "sklearn", "xgboost", "yaml"),
-    },
-}
+from facevet.errors import FacevetError, install_advice
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(import_module(f"{commands.__name__}.{_module.name}").command)
+    _found = import_module(f"{commands.__name__}.{_module.name}")
+    app.command(_module.name, cls=getattr(_found, "Parser", None))(_found.command)
 
 
 def _print_version(asked: bool) -> None:
@@ -53,11 +44,10 @@ def main() -> None:
     except (FacevetError, OSError) as error:
         _fail(str(error))
     except ModuleNotFoundError as error:
-        package = (error.name or "").partition(".")[0]
-        extra = next((extra for extra, packages in _EXTRAS.items() if package in packages), None)
-        if extra is None:
+        advice = install_advice(error)
+        if advice is None:
             raise
-        _fail(f"This needs the {extra!r} extra. In facevet's folder, run: pip install '.[{extra}]'")
+        _fail(advice)
 
 
 def _fail(message: str) -> None:

@@ -49,12 +49,13 @@ def collect_examples(
 ) -> Collected:
     """Large inputs are mapped from a temporary file in `folder`."""
     writer = RowWriter(folder)
-    kept, groups, counts, sizes, skipped = [], [], [], [], []
+    kept, groups, counts, sizes, times, skipped = [], [], [], [], [], []
     found_all = extract(samples, specs, sampling, features, mapper)
     for sample, group, found in zip(samples, block_ids(samples), found_all, strict=True):
-        boxes = found.observation.boxes if found.observation is not None else ()
+        seen = found.observation
+        boxes = () if seen is None else seen.boxes
         usable = [row for row, box in enumerate(boxes) if min(box[2:]) >= _SMALLEST_FACE]
-        if not usable:
+        if seen is None or not usable:
             skipped.append(Skipped(sample, found.reason or "face_too_small", found.error or ""))
             continue
         _refuse_non_finite(found)
@@ -63,6 +64,7 @@ def collect_examples(
         groups.append(group)
         counts.append(len(usable))
         sizes += [boxes[row][2:] for row in usable]
+        times += [seen.times[row] for row in usable]
     rows = np.repeat(np.arange(len(kept)), counts)
     attack_types = [sample.attack_type if sample.label == "attack" else "" for sample in kept]
     examples = Examples(
@@ -71,6 +73,8 @@ def collect_examples(
         groups=np.array(groups, dtype=np.int64)[rows],
         attack_types=np.array(attack_types, dtype=np.str_)[rows],
         face_sizes=np.array(sizes, dtype=np.int64).reshape(-1, 2),
+        names=np.array([sample.name for sample in kept], dtype=np.str_)[rows],
+        times=np.array(times, dtype=np.float64),
     )
     return Collected(examples, kept, rows, skipped)
 

@@ -29,14 +29,22 @@ class Examples:
     """Empty for bona fide rows, and where unknown."""
     face_sizes: NDArray[np.int64]
     """Width and height of each face box in its frame."""
+    names: NDArray[np.str_] | None = None
+    """Each row's sample. Made-up rows have none."""
+    times: NDArray[np.float64] | None = None
+    """Each row's frame, in seconds."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: np.ndarray) -> Self:
         inputs = {name: values[rows] for name, values in self.inputs.items()}
-        others = self.labels, self.groups, self.attack_types, self.face_sizes
-        return type(self)(inputs, *(values[rows] for values in others))
+        others = {
+            name: values[rows]
+            for name, values in vars(self).items()
+            if isinstance(values, np.ndarray)
+        }
+        return type(self)(inputs, **others)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
+import numpy as np
 import onnx
 
 from facevet.evaluation import figures_of
@@ -64,7 +65,7 @@ def validated_card(
     """The card with thresholds and figures from the final graph, judged as `check` judges."""
     model = Model(serialise(graph, card), "The export", threads=1)
 
-    def score(found: Extracted) -> tuple[Extracted, Sequence[float]]:
+    def score(found: Extracted) -> tuple[Extracted, np.ndarray]:
         return replace(found, inputs={}), frame_scores(model, found)
 
     results = list(
@@ -75,7 +76,7 @@ def validated_card(
     if len(set(labels)) < 2:
         return with_limit(
             card,
-            f"Not validated: no samples of both classes were held out, so the threshold is {FIXED}. "
+            f"Not validated: both classes could not be held out, so the threshold is {FIXED}. "
             "Add more people or recordings, or run `facevet calibrate`.",
         )
     low, high = choose_thresholds(labels, [one.score for one in scored], recipe.thresholds)

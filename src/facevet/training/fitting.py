@@ -17,6 +17,7 @@ from facevet.methods import load_method
 from facevet.parallel import Mapper, map_threads
 from facevet.protocols import block_ids
 from facevet.recipes.schema import Recipe
+from facevet.synthesis.examples import synthesise
 from facevet.training.splitting import thin
 from facevet.types import Sample
 
@@ -55,8 +56,6 @@ def fit(
         )
         examples, taught, skipped = found.examples, found.samples, [*found.skipped, *skipped]
     else:
-        from facevet.synthesis import synthesise
-
         folder.mkdir(exist_ok=True)
         examples = synthesise(train, recipe.synthesis, recipe.inputs, recipe.seed, folder)
     if not _has_both_classes(examples):
@@ -80,13 +79,16 @@ def fingerprint(recipe: Recipe, *parts: Sequence[Sample]) -> str:
         include={"method", "seed", "inputs", "sampling", "learner", "synthesis"},
         exclude={"synthesis": {"backgrounds"}},
     )
-    return cache_key(settings, [_identity(part) for part in parts])
+    return cache_key(settings, [identity_of(part) for part in parts])
 
 
-def _identity(samples: Sequence[Sample]) -> str:
+def identity_of(samples: Sequence[Sample]) -> str:
     contents = map_threads(_content_if_readable, samples)
     rows = [
-        (content, sample.label, sample.attack_type, group, sample.face and astuple(sample.face))
+        (
+            *(content, sample.label, sample.attack_type, group),
+            *(sample.face and astuple(sample.face), sample.columns.get("weight")),
+        )
         for sample, content, group in zip(samples, contents, block_ids(samples), strict=True)
     ]
     return cache_key(rows)

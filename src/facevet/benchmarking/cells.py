@@ -1,0 +1,73 @@
+"""One cell of a benchmark: a fresh model of one variant, trained and tested on one fold."""
+
+import json
+import re
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from facevet.benchmarking.variants import Variant
+from facevet.cache import cache_key
+from facevet.evaluation import write_evaluation
+from facevet.evaluation.record import RunRecord
+from facevet.evaluation.scoring import score_samples
+from facevet.files import write_atomically
+from facevet.model.runtime import Model
+from facevet.protocols import Fold
+from facevet.training import train_fold
+
+_RECEIPT = "finished.json"
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Cell:
+    variant: Variant
+    fold: Fold
+    data_digest: str
+    out: Path
+
+    @property
+    def label(self) -> str:
+        return f"{self.variant.label}, {self.fold.name}"
+
+    @property
+    def folder(self) -> Path:
+        return self.out / "runs" / _file_name(self.variant.label) / _file_name(self.fold.name)
+
+    @property
+    def fingerprint(self) -> str:
+        recipe = self.variant.recipe.model_dump(mode="json", exclude={"device"})
+        return cache_key(version("facevet"), recipe, self.data_digest)
+
+    def figures(self) -> dict[str, Any] | None:
+        """The figures that an earlier run of this very cell left, if it ended."""
+        try:
+            receipt = json.loads((self.folder / _RECEIPT).read_bytes())
+            figures = json.loads((self.folder / "metrics.json").read_bytes())
+            if receipt["fingerprint"] == self.fingerprint and (self.folder / "scores.csv").exists():
+                return figures | {"validation": receipt["validation"]}
+        except (FileNotFoundError, ValueError, KeyError):
+            pass
+        return None
+
+
+def run_cell(cell: Cell) -> None:
+    """Safe to run again after a kill: the receipt goes first and comes back last."""
+    (cell.folder / _RECEIPT).unlink(missing_ok=True)
+    trained = train_fold(cell.variant.recipe, cell.fold, cell.folder / "model.onnx")
+    model = Model.load(trained.path, threads=1)
+    record = RunRecord.of(model, notes=cell.fold.notes, outputs=trained.folder)
+    write_evaluation(cell.folder, score_samples(model, cell.fold.test), record)
+    validation = next((figures.values for figures in trained.card.validation), {})
+    receipt = {"fingerprint": cell.fingerprint, "validation": validation}
+    write_atomically(cell.folder / _RECEIPT, json.dumps(receipt).encode())
+
+
+def _file_name(text: str) -> str:
+    """Labels hold users' text. A digest keeps apart those that lose letters here."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", text) and len(text) <= _LONGEST_NAME:
+        return text
+    readable = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\w+\.(?=[a-z])", "", text.lower()))
+    return f"{readable[:_LONGEST_NAME].strip('-')}.{cache_key(text)[:8]}".lstrip(".")

@@ -1,0 +1,146 @@
+import logging
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from facevet.cli.options import (
+    ClusterName,
+    ClusterOptions,
+    Profile,
+    Settings,
+    Workers,
+    overrides_of,
+)
+from facevet.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from facevet.benchmarking import Benchmark
+    from facevet.parallel.cluster import Cluster
+
+_RATES = ("auc", "eer", "apcer", "bpcer", "hter")
+
+
+class Parser(TyperCommand):
+    """Lets one `--data` take several paths, which Typer's options can't."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for argument in args:
+            if spread[-2:-1] == ["--data"] and not argument.startswith("-"):
+                spread.append("--data")
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+def command(
+    recipes: Annotated[
+        list[str],
+        typer.Argument(help="Recipes or studies: files, or names from `facevet recipes`."),
+    ],
+    data: Annotated[
+        list[Path],
+        typer.Option(metavar="DATA...", help="Class folders, manifests or research data sets."),
+    ],
+    protocol: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="official, holdout, kfold, cross-dataset, leave-one-attack-out, ... "
+            "An unknown name lists them all.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    settings: Settings = None,
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Try each of these values. Repeatable."),
+    ] = None,
+    profile: Profile = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the folds.")] = 42,
+    max_test_samples: Annotated[
+        int | None, typer.Option(min=2, help="Thin each test part to about this many files.")
+    ] = None,
+    cluster: ClusterName = None,
+    workers: Workers = None,
+    cluster_options: ClusterOptions = None,
+) -> None:
+    """Compare recipes or settings in one table. Run the same command again to resume."""
+    from facevet.benchmarking import benchmark
+    from facevet.benchmarking.variants import parse_grid
+    from facevet.parallel import cores
+    from facevet.recipes.loading import parse_overrides
+    from facevet.report.benchmark import write_benchmark_report
+
+    options = parse_overrides(cluster_options or ())
+
+    def open_for(cells: int) -> AbstractContextManager["Cluster | None"]:
+        if not (cluster or options):
+            # A lone cell uses all cores by threads, and so needs no cluster started.
+            if min(cells, workers or cores()) == 1:
+                return nullcontext()
+            if not (workers or find_spec("distributed")):
+                logging.getLogger(__name__).info("Cells run side by side with the cluster extra.")
+                return nullcontext()
+        from facevet.parallel.cluster import open_cluster
+        from facevet.parallel.deploying import default_workers
+
+        if cluster in (None, "local"):
+            return open_cluster("local", workers or min(cells, default_workers()), options)
+        return open_cluster(cluster, workers, options)
+
+    result = benchmark(
+        recipes,
+        data,
+        protocol,
+        out,
+        overrides=overrides_of(settings, profile),
+        grid=parse_grid(grid or ()),
+        seed=seed,
+        max_test_samples=max_test_samples,
+        cluster=open_for,
+    )
+    _print_table(result)
+    title = f"{', '.join(Path(recipe).stem for recipe in recipes)}: {protocol}"
+    report = write_benchmark_report(result.folder, title, result.rows, result.runs, result.notes)
+    typer.echo(printable(f"Wrote {result.folder / 'results.csv'} and {report}."))
+    failed = [row for row in result.rows if row.get("error")]
+    for error in dict.fromkeys(row["error"] for row in failed):
+        typer.echo(printable(f"error: {error}"), err=True)
+    if failed:
+        raise typer.Exit(2)
+
+
+def _print_table(result: "Benchmark") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    columns = list(result.rows[0])
+    names = columns[: columns.index("fold") + 1]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in names:
+        table.add_column(Text(printable(name.rpartition(".")[2])), overflow="fold")
+    for name in (*map(str.upper, _RATES), "unscored"):
+        table.add_column(name, justify="right", no_wrap=True)
+    for row in result.rows:
+        heading = [Text(printable(str(row[name] or ""))) for name in names]
+        if row.get("error"):
+            table.add_row(*heading, "failed")
+        else:
+            rates = [_rate(row[name], ".3f" if name == "auc" else ".1%") for name in _RATES]
+            table.add_row(*heading, *rates, str(row["unscored"]))
+    console = Console()
+    # A pipe or a log has no width to fit.
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)
+    for note in result.notes:
+        typer.echo(printable(note))
+
+
+def _rate(value: object, style: str) -> str:
+    return "-" if value is None else format(value, style)

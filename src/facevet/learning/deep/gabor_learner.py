@@ -16,6 +16,7 @@ from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.graphs import GraphWriter
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.settings import GaborSettings
+from facevet.learning.quantising import Spread
 from facevet.types import Pixels
 
 _STAGES = {"one_stage": (10,), "three_stage": (32, 64, 128)}
@@ -74,7 +75,8 @@ class GaborLearner(DeepLearner):
             maps = graph.add("Relu", graph.add("Conv", maps, weight, bias, pads=[1] * 4))
             maps = graph.add("MaxPool", maps, kernel_shape=[2, 2], strides=[2, 2])
         flat = graph.reshape(maps, 0, -1)
-        dense = graph.linear(flat, "dense", network.dense.weight, network.dense.bias)
+        weight, bias = network.dense.weight, network.dense.bias
+        dense = graph.linear(flat, "dense", weight.T, bias, Spread.RECTIFIED)
         graph.add("Relu", dense, name="embedding")
         return graph.finish(self.classifier.head, {})
 

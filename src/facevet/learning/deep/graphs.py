@@ -8,6 +8,8 @@ import onnx
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from facevet.learning.quantising import Spread
+
 _OPSET, _IR_VERSION = 20, 9
 
 
@@ -46,14 +48,15 @@ class GraphWriter:
     def reshape(self, value: str, *shape: int, name: str = "") -> str:
         return self.add("Reshape", value, self.integers(*shape), name=name)
 
-    def linear(self, value: str, name: str, weight: Tensor, bias: Tensor) -> str:
-        """A layer with torch's layout of weights."""
-        product = self.add("MatMul", value, self.weight(f"{name}.weight", weight.T))
-        return self.add("Add", product, self.weight(f"{name}.bias", bias))
+    def linear(self, rows: str, name: str, matrix: Tensor, bias: Tensor, spread: Spread) -> str:
+        """rows x matrix + bias, as a layer that may be quantised."""
+        weights = self.weight(f"{name}.weight", matrix), self.weight(f"{name}.bias", bias)
+        return self.add("Gemm", rows, *weights, doc_string=spread.value)
 
     def finish(self, head: nn.Linear, outputs: Mapping[str, Sequence[int]]) -> onnx.ModelProto:
         """Score the value named `embedding`. `outputs` has the shapes of any further outputs."""
-        logit = self.linear("embedding", "head", head.weight, head.bias)
+        product = self.add("MatMul", "embedding", self.weight("head.weight", head.weight.T))
+        logit = self.add("Add", product, self.weight("head.bias", head.bias))
         self.reshape(self.add("Sigmoid", logit), -1, name="score")
         shapes = {"score": (), "embedding": (head.in_features,), **outputs}
         described = [_described(name, np.float32, shape) for name, shape in shapes.items()]

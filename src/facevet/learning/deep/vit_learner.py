@@ -40,7 +40,7 @@ class VitLearner(DeepLearner):
         )
 
     def to_onnx(self) -> onnx.ModelProto:
-        return vit_graph(self.vit, self.classifier.head)
+        return vit_graph(self.vit, self.classifier.cpu().head)
 
     def picture(self, row: np.ndarray) -> Pixels:
         return row

@@ -6,6 +6,9 @@ from numpy.typing import ArrayLike, NDArray
 from facevet.metrics.curves import Curve, Floats, share
 
 Interval = tuple[float, float]
+Rows = NDArray[np.bool_] | NDArray[np.intp]
+"""A mask or indices."""
+
 RESAMPLES = 1000
 _TAIL = 0.025
 _MAX_BUNDLES = 1000
@@ -15,70 +18,76 @@ _LEVELS_PER_CLASS = 400
 class GroupBootstrap:
     """One seeded set of resamples, for any number of figures.
 
-    Its cost does not grow with the resamples times the rows: past 1,000 groups they are dealt at
-    random into that many bundles, which are as independent as the groups, and a figure is computed
-    from each bundle's counts. A figure that rests on a single group has no interval.
+    Its cost is not resamples times rows: past 1,000 groups they are dealt at random into that many
+    bundles, which are as independent as the groups, and figures come from each bundle's counts.
+    A figure that rests on a single group has no interval.
     """
 
     def __init__(self, groups: ArrayLike, seed: int = 42) -> None:
         distinct, self._groups = np.unique(np.asarray(groups), return_inverse=True)
         random = np.random.default_rng(seed)
-        self._size = min(len(distinct), _MAX_BUNDLES)
-        self._bundles = (random.permutation(len(distinct)) % self._size)[self._groups]
-        draws = random.integers(self._size, size=(RESAMPLES, self._size))
-        self._times_drawn = np.array(
-            [np.bincount(row, minlength=self._size) for row in draws], float
-        )
+        self._size = size = min(len(distinct), _MAX_BUNDLES)
+        self._bundles = (random.permutation(len(distinct)) % size)[self._groups]
+        draws = random.integers(size, size=(RESAMPLES, size))
+        self._times_drawn = np.array([np.bincount(row, minlength=size) for row in draws], float)
 
-    def count_groups(self, rows: NDArray[np.bool_]) -> int:
-        return int(np.count_nonzero(np.bincount(self._groups[rows])))
+    def count_groups(self, rows: Rows) -> int:
+        return len(np.unique(self._groups[rows]))
 
-    def rates(self, errors: NDArray[np.bool_], among: NDArray[np.bool_]) -> Floats:
-        """In each resample, the share of the rows `among` that are `errors`."""
-        counts = (
-            np.bincount(self._bundles[rows], minlength=self._size)
-            for rows in (errors & among, among)
-        )
-        return share(*(self._times_drawn @ count for count in counts))
+    def rate_interval(self, errors: NDArray[np.bool_], among: Rows) -> Interval | None:
+        """Of the share of errors in the rows `among`."""
+        return _interval(self._rates(errors, among), self.count_groups(among))
 
-    def rate_interval(self, errors: NDArray[np.bool_], among: NDArray[np.bool_]) -> Interval | None:
-        return rate_interval(self.rates(errors, among), self.count_groups(among))
+    def hter_interval(self, errors: NDArray[np.bool_], labels: ArrayLike) -> Interval | None:
+        is_attack = np.asarray(labels, dtype=bool)
+        means = (self._rates(errors, is_attack) + self._rates(errors, ~is_attack)) / 2
+        return _interval(means, min(map(self.count_groups, (is_attack, ~is_attack))), weight=0.5)
 
     def ranking_intervals(
         self, labels: ArrayLike, scores: ArrayLike
     ) -> tuple[Interval | None, Interval | None]:
-        """The intervals of the AUC and of the EER."""
+        """Of the AUC and of the EER."""
         values = np.asarray(scores, dtype=np.float64)
         is_attack = np.asarray(labels, dtype=bool)
         classes = [rows & ~np.isnan(values) for rows in (~is_attack, is_attack)]
-        if min(map(self.count_groups, classes)) < 2:
+        groups = min(map(self.count_groups, classes))
+        if groups < 2:
             return None, None
         edges = np.unique(np.concatenate([_thinned(values[rows]) for rows in classes]))
-        curves = Curve(edges, *(self._histograms(values, rows, edges) for rows in classes))
-        return _middle(curves.area()), _middle(curves.equal_error()[0])
+        histograms = [self._histograms(values, rows, edges) for rows in classes]
+        # A hundred curves at a time keep the temporary arrays small.
+        curves = [
+            Curve(edges, *(times_drawn @ histogram for histogram in histograms))
+            for times_drawn in np.split(self._times_drawn, RESAMPLES // 100)
+        ]
+        areas = np.concatenate([curve.area() for curve in curves])
+        rates = np.concatenate([curve.equal_error()[0] for curve in curves])
+        return _interval(areas, groups, weight=0.5), _interval(rates, groups, weight=0.5)
 
-    def _histograms(self, scores: Floats, rows: NDArray[np.bool_], edges: Floats) -> Floats:
+    def _rates(self, errors: NDArray[np.bool_], among: Rows) -> Floats:
+        bundles = self._bundles[among]
+        wrong = np.bincount(bundles[errors[among]], minlength=self._size)
+        total = np.bincount(bundles, minlength=self._size)
+        return share(self._times_drawn @ wrong, self._times_drawn @ total)
+
+    def _histograms(self, scores: Floats, rows: Rows, edges: Floats) -> Floats:
         levels = np.searchsorted(edges, scores[rows], side="right") - 1
         cells = self._bundles[rows] * len(edges) + levels
         counts = np.bincount(cells, minlength=self._size * len(edges))
-        return self._times_drawn @ counts.reshape(self._size, len(edges))
+        return counts.reshape(self._size, len(edges)).astype(np.float64)
 
 
-def rate_interval(resampled: Floats, groups: int) -> Interval | None:
-    """The middle of the resampled rates, widened to what so few groups can't rule out.
+def _interval(resampled: Floats, groups: int, weight: float = 1) -> Interval | None:
+    """The middle of the resampled values, widened to what so few groups can't rule out.
 
-    Resampling never shows an error that the sample lacks, and would answer 0 to 0.
+    Resampling never shows an error that the sample lacks, and would answer 0 to 0. `weight` is how
+    far the figure moves with one class's errors.
     """
     if groups < 2:
         return None
-    low, high = _middle(resampled)
-    unseen = 1 - _TAIL ** (1 / groups)  # The exact binomial bound for no error in `groups` trials.
+    low, high = np.nanquantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
+    unseen = weight * (1 - _TAIL ** (1 / groups))  # The exact binomial bound for no error at all.
     return min(low, 1 - unseen), max(high, unseen)
-
-
-def _middle(resampled: Floats) -> Interval:
-    low, high = np.nanquantile(resampled, [_TAIL, 1 - _TAIL])
-    return float(low), float(high)
 
 
 def _thinned(scores: Floats) -> Floats:

@@ -1,0 +1,74 @@
+"""`facevet evaluate`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facevet.errors import FacevetError
+
+
+class SplitChoice(StrEnum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+    all = "all"
+
+
+def command(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    model: Annotated[
+        str | None,
+        typer.Argument(help="A model file, liveness, deepfake, or a training checkpoint."),
+    ] = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Class folders, CSV manifests or research data sets."),
+    ] = None,
+    scores: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv",
+            help="Judge saved scores (path, label, score) in place of MODEL and DATA.",
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also give figures for each value. Repeatable."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            help="Scores from this up are attacks. Default: the model's thresholds, "
+            "the score file's verdicts, or 0.5."
+        ),
+    ] = None,
+    split: Annotated[
+        SplitChoice | None,
+        typer.Option(help="Default: the test split of DATA that names one, else all."),
+    ] = None,
+    pictures: Annotated[bool, typer.Option(help="Show faces in the report.")] = True,
+) -> None:
+    """Measure a model on labelled data, or anyone's saved scores, and write a report."""
+    if scores is None and not (model and data):
+        raise FacevetError("Give a MODEL and DATA, or --scores FILE.csv.")
+    if scores is not None and (model or split):
+        raise FacevetError("--scores takes no MODEL, DATA or --split. --by split parts its rows.")
+
+    from facevet.cli.figures import print_figures
+    from facevet.evaluation import evaluate, evaluate_scores
+    from facevet.report.evaluation import write_report
+
+    if scores is not None:
+        evaluation = evaluate_scores(scores, out, by=by or (), threshold=threshold)
+    else:
+        evaluation = evaluate(
+            str(model),
+            data or (),
+            out,
+            by=by or (),
+            threshold=threshold,
+            split=split and split.value,
+        )
+    print_figures(evaluation.figures, write_report(evaluation, pictures))

@@ -1,0 +1,109 @@
+"""Evaluations from start to end."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from facevet.datasets import read_datasets
+from facevet.errors import DataError
+from facevet.evaluation.figures import Evaluation, all_figures
+from facevet.evaluation.folder import (
+    FRAMES_FILE,
+    METRICS_FILE,
+    SCORES_FILE,
+    claim,
+    publish,
+    staging,
+)
+from facevet.evaluation.record import RunRecord, describe_data
+from facevet.evaluation.rows import FRAME_COLUMNS, ScoreRow, columns_of, frame_rows, sample_row
+from facevet.evaluation.score_file import ScoreFile
+from facevet.evaluation.scoring import ScoredSample, score_samples
+from facevet.evaluation.selecting import choose_split, find_columns, open_model
+from facevet.evaluation.sheet import Sheet, SheetMaker, sheet_of
+from facevet.tables import write_table
+from facevet.types import Sample
+
+
+def evaluate(
+    model: str | Path,
+    data: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    by: Sequence[str] = (),
+    threshold: float | None = None,
+    split: str | None = None,
+) -> Evaluation:
+    """Score data with a model file, `liveness`, `deepfake` or a checkpoint, into `out`."""
+    paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
+    claim(Path(out), paths)
+    opened = open_model(model, threshold)
+    samples, notes = choose_split(read_datasets(paths), split, preferred=("test",))
+    find_columns(by, _columns_for(samples))  # A typo should not wait for the scoring.
+    scored = list(score_samples(opened, samples))
+    if all(result.reason == "unreadable" for result in scored):
+        raise DataError("None of the files could be read. The lines above give the causes.")
+    if threshold is not None:
+        notes.append(f"The threshold {threshold:g} was given in place of the model's own.")
+    record = RunRecord.of(opened, notes, outputs=Path(model).with_suffix(".outputs"))
+    return write_evaluation(Path(out), scored, record, by)
+
+
+def write_evaluation(
+    folder: Path, scored: Iterable[ScoredSample], record: RunRecord, by: Sequence[str] = ()
+) -> Evaluation:
+    claim(folder)
+    results = list(scored)
+    columns = _columns_for(result.sample for result in results)
+    by = find_columns(by, columns)
+    record = record.model_copy(update={"data": describe_data(results)})
+    with staging(folder) as stage:
+        sheet = _write(stage / SCORES_FILE, columns, map(sample_row, results), by)
+        rows = (row for result in results for row in frame_rows(result))
+        frames = _write(stage / FRAMES_FILE, FRAME_COLUMNS, rows)
+        figures = all_figures(sheet, frames, record, by)
+        return Evaluation(folder, figures, publish(folder, stage, record, figures), sheet)
+
+
+def evaluate_scores(
+    scores: str | Path, out: str | Path, *, by: Sequence[str] = (), threshold: float | None = None
+) -> Evaluation:
+    """The results of anyone's score file. One that lies in `out` as `scores.csv` stays as it is."""
+    if threshold is not None and not math.isfinite(threshold):
+        raise DataError(f"--threshold {threshold} is not a finite number.")
+    folder, source = Path(out), ScoreFile.open(Path(scores), threshold)
+    target = folder / SCORES_FILE
+    in_place = target.exists() and target.samefile(scores) and not source.changes_verdicts
+    claim(folder, [Path(scores)], keep_scores=in_place)
+    by = find_columns(by, source.columns)
+    if in_place:
+        sheet = sheet_of(source.rows(), source.columns, by)
+        frames = source.frames and sheet_of(source.frame_rows(), FRAME_COLUMNS)
+        figures = all_figures(sheet, frames, source.record, by)
+        return Evaluation(folder, figures, publish(folder, None, source.record, figures), sheet)
+    with staging(folder) as stage:
+        sheet = _write(stage / SCORES_FILE, source.columns, source.rows(), by)
+        frames = source.frames and _write(stage / FRAMES_FILE, FRAME_COLUMNS, source.frame_rows())
+        figures = all_figures(sheet, frames, source.record, by)
+        return Evaluation(folder, figures, publish(folder, stage, source.record, figures), sheet)
+
+
+def read_evaluation(folder: Path) -> Evaluation:
+    """A finished evaluation again."""
+    figures = json.loads((folder / METRICS_FILE).read_bytes())
+    source = ScoreFile.open(folder / SCORES_FILE)
+    return Evaluation(folder, figures, source.record, sheet_of(source.rows(), source.columns))
+
+
+def _columns_for(samples: Iterable[Sample]) -> list[str]:
+    rows = (sample_row(ScoredSample(sample, "undetermined", None, None)) for sample in samples)
+    return columns_of(column for row in rows for column in row)
+
+
+def _write(
+    path: Path, columns: Sequence[str], rows: Iterable[ScoreRow], by: Sequence[str] = ()
+) -> Sheet:
+    maker = SheetMaker(columns, by)
+    write_table(path, columns, map(maker.add, rows))
+    return maker.finish()

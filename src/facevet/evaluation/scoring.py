@@ -1,0 +1,77 @@
+"""Scoring samples exactly as `check --face largest` does."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facevet.checking.judging import judge
+from facevet.extraction import Extracted, extract
+from facevet.model.card import ModelCard
+from facevet.model.runtime import Model
+from facevet.parallel import Mapper, map_threads
+from facevet.types import Sample, Verdict
+
+log = logging.getLogger(__name__)
+
+
+class ScoredFrame(NamedTuple):
+    """One frame, judged as if it were a photo."""
+
+    frame: int
+    time: float
+    verdict: Verdict
+    score: float | None
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredSample:
+    sample: Sample
+    verdict: Verdict
+    score: float | None
+    reason: str | None
+    frames: tuple[ScoredFrame, ...] = ()
+    """The sampled frames that show the face."""
+    sha256: str = ""
+
+
+def score_samples(
+    model: Model, samples: Sequence[Sample], mapper: Mapper = map_threads
+) -> Iterator[ScoredSample]:
+    """One result for every sample, in order. Give it a model loaded with `threads=1`."""
+
+    def score(extracted: Extracted) -> ScoredSample:
+        if extracted.error:
+            log.warning("Left unscored: %r: %s", str(extracted.sample.path), extracted.error)
+        return judge_sample(model.card, extracted, frame_scores(model, extracted))
+
+    return map_threads(
+        score, extract(samples, model.card.inputs, model.card.sampling, mapper=mapper)
+    )
+
+
+def frame_scores(model: Model, extracted: Extracted) -> NDArray[np.float64]:
+    return model.scores(extracted.inputs)
+
+
+def judge_sample(
+    card: ModelCard, extracted: Extracted, scores: NDArray[np.float64]
+) -> ScoredSample:
+    """The verdict of a sample's frame scores. It does not need the sample's inputs."""
+    seen = extracted.observation
+    if seen is None:
+        return ScoredSample(extracted.sample, "undetermined", None, extracted.reason)
+    frames = []
+    for index, time, score, quality in zip(
+        seen.indices, seen.times, scores.tolist(), seen.qualities, strict=True
+    ):
+        alone = judge(card, [score], [time], [quality], 1)
+        frames.append(ScoredFrame(index, time, alone.verdict, alone.score, alone.reason))
+    whole = judge(card, scores.tolist(), seen.times, seen.qualities, seen.sampled)
+    return ScoredSample(
+        extracted.sample, whole.verdict, whole.score, whole.reason, tuple(frames), extracted.sha256
+    )

@@ -1,0 +1,129 @@
+"""A score file in memory: a few numbers a row, whatever its text."""
+
+import math
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facevet.errors import DataError
+from facevet.evaluation.rows import DATA_SET, ScoreRow
+from facevet.evaluation.showcase import Showcase
+from facevet.media.folders import VIDEO_SUFFIXES
+from facevet.metrics.outcomes import VERDICTS, Categories, Outcomes
+from facevet.tables import normalise, split_names
+
+MAX_VALUES = 20_000
+MAX_KINDS = 200
+"""Of attack types, and of data sets. Each has its own intervals."""
+NO_VIDEO = 0
+_VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
+_RECORDING_COLUMNS = ("recording", "video", "video_id", "video_name")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    outcomes: Outcomes
+    columns: Mapping[str, Categories]
+    videos: NDArray[np.int64]
+    """Shared by the rows of one video, or `NO_VIDEO` for a loose picture."""
+    showcase: Showcase
+
+
+class _Column:
+    """Numbers a column's texts as they come. Letter case makes no new text."""
+
+    def __init__(self, name: str, limit: int) -> None:
+        self.name, self._limit = name, limit
+        self._codes = array("i")
+        self._code_of: dict[str, int] = {}
+        self._texts: list[str] = []
+
+    def add(self, text: str) -> int:
+        code = self._code_of.setdefault(text.casefold(), len(self._texts))
+        if code == len(self._texts):
+            if code == self._limit:
+                raise DataError(
+                    f"The column {self.name!r} has over {self._limit:,} different values, too "
+                    "many to give figures for each. Merge them into fewer kinds."
+                )
+            self._texts.append(text)
+        self._codes.append(code)
+        return code
+
+    def finish(self) -> Categories:
+        return Categories(tuple(self._texts), np.asarray(self._codes))
+
+
+class SheetMaker:
+    """Takes rows one by one, so that a file can be read, counted and copied in one pass."""
+
+    def __init__(self, columns: Sequence[str], by: Iterable[str] = ()) -> None:
+        self._types = _Column("attack_type", MAX_KINDS)
+        self._columns = {name: _Column(name, MAX_VALUES) for name in by}
+        self._columns[DATA_SET] = _Column(DATA_SET, MAX_KINDS)
+        known = {normalise(column): column for column in columns}
+        self._recording = next((known[name] for name in _RECORDING_COLUMNS if name in known), "")
+        self._is_attack, self._verdicts, self._grouped = array("b"), array("b"), array("b")
+        self._scores, self._groups, self._videos = array("d"), array("q"), array("q")
+        self._showcase = Showcase()
+
+    def add(self, row: ScoreRow) -> ScoreRow:
+        is_attack, score, path = row["label"] == "attack", row["score"], row["path"]
+        self._is_attack.append(is_attack)
+        self._scores.append(math.nan if score is None else score)
+        self._verdicts.append(VERDICTS.index(row["verdict"]))
+        kind = self._types.add(row.get("attack_type", "") if is_attack else "")
+        for name, column in self._columns.items():
+            cell = row.get(name)
+            column.add("" if cell is None else str(cell))
+
+        # Hashes stand in for names, of which there may be as many as rows.
+        data_set, subject, recording = (
+            row.get(DATA_SET),
+            row.get("subject"),
+            row.get(self._recording),
+        )
+        if subject:
+            # A fake has two people. The first is the one whose video it was.
+            subject = split_names(subject.casefold())[:1]
+        video = path if path.lower().endswith(_VIDEO_SUFFIXES) else recording
+        self._groups.append(hash((data_set, subject or recording or path)))
+        self._grouped.append(bool(subject or video))
+        # A fake shares its recording with the original, and two people may each have a "take1".
+        self._videos.append(
+            hash((data_set, subject, video, is_attack, kind)) if video else NO_VIDEO
+        )
+        self._showcase.offer(row)
+        return row
+
+    def finish(self) -> Sheet:
+        if not self._scores:
+            raise DataError("There are no samples to evaluate. Give rows below the header.")
+        outcomes = Outcomes(
+            np.asarray(self._is_attack).view(bool),
+            np.asarray(self._scores),
+            np.asarray(self._verdicts),
+            self._types.finish(),
+            _in_order_of_appearance(np.asarray(self._groups)),
+            np.asarray(self._grouped).view(bool),
+        )
+        columns = {name: column.finish() for name, column in self._columns.items()}
+        videos = np.asarray(self._videos)
+        videos = np.where(videos == NO_VIDEO, NO_VIDEO, _in_order_of_appearance(videos) + 1)
+        return Sheet(outcomes, columns, videos, self._showcase)
+
+
+def sheet_of(rows: Iterable[ScoreRow], columns: Sequence[str], by: Iterable[str] = ()) -> Sheet:
+    maker = SheetMaker(columns, by)
+    for row in rows:
+        maker.add(row)
+    return maker.finish()
+
+
+def _in_order_of_appearance(hashes: np.ndarray) -> NDArray[np.intp]:
+    """Hashes differ from run to run, and the resamples must not."""
+    _, firsts, members = np.unique(hashes, return_index=True, return_inverse=True)
+    return firsts[members]

@@ -1,0 +1,142 @@
+"""Every figure of one set of outcomes, under the keys of `metrics.json`.
+
+Only `bona_fide` passes. So for every figure but the confusion matrix, a sample that is
+undetermined or unscored was called an attack.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from facevet.metrics.bootstrap import GroupBootstrap, Interval
+from facevet.metrics.curves import auc, eer, share
+from facevet.metrics.outcomes import BONA_FIDE, UNDETERMINED, VERDICTS, Outcomes
+from facevet.metrics.thresholds import error_rates, threshold_for_apcer
+
+Summary = dict[str, Any]
+"""JSON values. Rates are fractions, and a figure that the data can't give is None."""
+
+APCER_PERCENTS = (1, 5, 10)
+UNSPECIFIED = "unspecified"
+
+
+def summarise(outcomes: Outcomes, with_intervals: bool = True) -> Summary:
+    bootstrap = GroupBootstrap(outcomes.groups) if with_intervals else None
+    classes = {
+        "bona_fide": _class_figures(outcomes, attack=False),
+        "attack": _class_figures(outcomes, attack=True),
+    }
+    types = _attack_type_figures(outcomes, bootstrap)
+    worst = max(types, key=lambda name: types[name]["apcer"], default=None)
+    bpcer, pooled = classes["bona_fide"]["error_rate"], classes["attack"]["error_rate"]
+    apcer = pooled if worst is None else types[worst]["apcer"]
+    equal_error = eer(outcomes.is_attack, outcomes.scores)
+    unscored = sum(figures["unscored"] for figures in classes.values())
+    summary = {
+        "samples": len(outcomes),
+        "scored": len(outcomes) - unscored,
+        "unscored": unscored,
+        "grouped": bool(outcomes.grouped.all()),
+        "auc": auc(outcomes.is_attack, outcomes.scores),
+        "apcer": apcer,
+        "worst_attack_type": worst,
+        "apcer_pooled": pooled,
+        "bpcer": bpcer,
+        "hter": (pooled + bpcer) / 2,
+        "acer": (apcer + bpcer) / 2,
+        "eer": equal_error.rate,
+        "eer_threshold": equal_error.threshold,
+        **{f"bpcer_at_apcer_{p}": _bpcer_at_apcer(outcomes, p / 100) for p in APCER_PERCENTS},
+        "accuracy": float(np.mean(~outcomes.errors)),
+        "majority_accuracy": max(each["samples"] for each in classes.values()) / len(outcomes),
+        "balanced_accuracy": 1 - (pooled + bpcer) / 2,
+        "f1_macro": sum(each["f1"] for each in classes.values()) / 2,
+        "f1_weighted": sum(each["f1"] * each["samples"] for each in classes.values())
+        / len(outcomes),
+        "intervals": _intervals(outcomes, bootstrap, types) if bootstrap else {},
+        "confusion": {label: figures.pop("verdicts") for label, figures in classes.items()},
+        "classes": classes,
+        "attack_types": types,
+    }
+    return _without_nan(summary)
+
+
+def _class_figures(outcomes: Outcomes, attack: bool) -> Summary:
+    rows = outcomes.is_attack == attack
+    called = (outcomes.verdicts != BONA_FIDE) == attack
+    samples, right = int(rows.sum()), int((rows & called).sum())
+    verdicts = np.bincount(outcomes.verdicts[rows], minlength=len(VERDICTS)).tolist()
+    unscored = int(np.isnan(outcomes.scores[rows]).sum())
+    return {
+        "samples": samples,
+        "groups": len(np.unique(outcomes.groups[rows])),
+        "error_rate": float(share(samples - right, samples)),
+        "unscored": unscored,
+        "unscored_share": float(share(unscored, samples)),
+        "undetermined": verdicts[UNDETERMINED],
+        "undetermined_share": float(share(verdicts[UNDETERMINED], samples)),
+        "precision": float(share(right, called.sum())) if samples else math.nan,
+        "recall": float(share(right, samples)),
+        "f1": float(2 * right / (samples + called.sum())) if samples else math.nan,
+        "verdicts": dict(zip(VERDICTS, verdicts, strict=True)),
+    }
+
+
+def _attack_type_figures(outcomes: Outcomes, bootstrap: GroupBootstrap | None) -> Summary:
+    """Attacks of unknown type are one more type, unless none is known."""
+    rows_of = dict(outcomes.rows_of_each_attack_type())
+    if not any(rows_of):
+        return {}
+    errors = outcomes.errors
+    bona_fide = np.sort(outcomes.scores[~outcomes.is_attack & ~np.isnan(outcomes.scores)])
+    types = {}
+    for name, rows in sorted(rows_of.items()):
+        scores = outcomes.scores[rows]
+        scores = scores[~np.isnan(scores)]
+        outranked = sum(
+            np.searchsorted(bona_fide, scores, side).sum() for side in ("left", "right")
+        )
+        types[name or UNSPECIFIED] = {
+            "samples": len(rows),
+            "passed": int(errors[rows].sum()),
+            "unscored": len(rows) - len(scores),
+            "apcer": float(errors[rows].mean()),
+            "auc": float(share(outranked / 2, len(scores) * len(bona_fide))),
+            "intervals": {"apcer": bootstrap.rate_interval(errors, rows)} if bootstrap else {},
+        }
+    return types
+
+
+def _bpcer_at_apcer(outcomes: Outcomes, target: float) -> float:
+    if not outcomes.is_attack.any():
+        return math.nan
+    labelled_scores = outcomes.is_attack, outcomes.scores
+    threshold = threshold_for_apcer(*labelled_scores, target, outcomes.attack_types.codes)
+    return error_rates(*labelled_scores, threshold).bpcer
+
+
+def _intervals(
+    outcomes: Outcomes, bootstrap: GroupBootstrap, types: Summary
+) -> dict[str, Interval | None]:
+    errors, is_attack = outcomes.errors, outcomes.is_attack
+    area, equal_error = bootstrap.ranking_intervals(is_attack, outcomes.scores)
+    pooled = bootstrap.rate_interval(errors, is_attack)
+    of_types = [figures["intervals"]["apcer"] for figures in types.values()] or [pooled]
+    worst = None if None in of_types else tuple(np.max(of_types, axis=0).tolist())
+    return {
+        "auc": area,
+        "apcer": worst,
+        "apcer_pooled": pooled,
+        "bpcer": bootstrap.rate_interval(errors, ~is_attack),
+        "hter": bootstrap.hter_interval(errors, is_attack),
+        "eer": equal_error,
+    }
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return list(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,47 @@
+"""Filling in templates. This needs Jinja2 and nothing else, so the base install can use it."""
+
+import base64
+import io
+from functools import cache
+from typing import Any
+
+import jinja2
+from PIL import Image
+
+from facevet.report import wording
+from facevet.types import Pixels
+
+
+def render(template: str, **values: Any) -> bytes:
+    """A page of `templates/`, as UTF-8. Every value is escaped."""
+    page = _environment().get_template(template).render(**values)
+    return page.encode("utf-8", "backslashreplace")
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def picture_uri(pixels: Pixels, longest_side: int) -> str:
+    """A JPEG for an `img`, reduced to fit and without the file's metadata."""
+    picture, content = Image.fromarray(pixels), io.BytesIO()
+    picture.thumbnail((longest_side, longest_side))
+    picture.save(content, "JPEG", quality=85)
+    return data_uri(content.getvalue(), "image/jpeg")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": wording.figure,
+        "interval": wording.interval,
+        "heading": wording.heading,
+    }
+    return environment

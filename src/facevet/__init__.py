@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from facevet.errors import FacevetError
 
 if TYPE_CHECKING:
-    from facevet.checking import Checker, check
+    from facevet.checking.checker import Checker, check
 
 __all__ = ["Checker", "FacevetError", "check"]
 
@@ -14,5 +14,5 @@ __all__ = ["Checker", "FacevetError", "check"]
 def __getattr__(name: str) -> Any:
     # Deferred, so that `facevet --help` loads no decoder or runtime.
     if name in __all__:
-        return getattr(import_module("facevet.checking"), name)
+        return getattr(import_module("facevet.checking.checker"), name)
     raise AttributeError(f"module 'facevet' has no attribute {name!r}")

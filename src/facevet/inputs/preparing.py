@@ -1,5 +1,6 @@
 """The only path from a frame and a face to a model's input."""
 
+import math
 from collections.abc import Mapping
 
 import cv2
@@ -22,6 +23,19 @@ def cut(pixels: Pixels, face: Face, spec: InputSpec) -> Pixels:
         return _in_colour(warped, spec)
     x, y, width, height = crop_region(pixels.shape, face, spec)
     return resize(_in_colour(pixels[y : y + height, x : x + width], spec), spec.size, spec.resize)
+
+
+def spare_resolution(frame_shape: tuple[int, ...], face: Face, spec: InputSpec) -> float:
+    """How many times the frame could be reduced and still be as fine as the crop.
+
+    Feature functions measure the camera's own pixels, so they have none to spare.
+    """
+    if spec.feature is not None:
+        return 1.0
+    if spec.crop == "aligned":
+        return 1 / math.hypot(*alignment(face, spec)[0, :2])
+    region = crop_region(frame_shape, face, spec)
+    return min(region.width, region.height) / spec.size
 
 
 def featurise(crop: Pixels, spec: InputSpec) -> np.ndarray:

@@ -32,3 +32,7 @@ class InputSpec(Strict):
     colour: Literal["rgb", "grey"]
     resize: Resize
     feature: FeatureSpec | None = None
+
+    @property
+    def crop_shape(self) -> tuple[int, ...]:
+        return (self.size, self.size, 3) if self.colour == "rgb" else (self.size, self.size)

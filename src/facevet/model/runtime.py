@@ -8,6 +8,8 @@ initialisers `head.weight` (D x 1) and `head.bias` (1) make the score's logit, a
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Self, get_args
 
@@ -20,12 +22,27 @@ from facevet.model.card import CARD_KEY, parse_card
 from facevet.types import Task
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
+# TF32 would round scores more coarsely than the CPU does.
+_GPU_PROVIDERS = (("CUDAExecutionProvider", {"use_tf32": "0"}), ("MIGraphXExecutionProvider", {}))
 _REMEDY = "Use a file written by `facevet train`, `adapt` or `calibrate`."
 
 
 def model_path(model: str | Path) -> Path:
     """A task's name stands for its bundled model."""
     return BUNDLED / f"{model}.onnx" if model in get_args(Task) else Path(model)
+
+
+def _open_session(
+    content: bytes, options: onnxruntime.SessionOptions
+) -> onnxruntime.InferenceSession:
+    """On a GPU if a build of ONNX Runtime for one is installed and it starts, else on the CPU."""
+    # ONNX Runtime's own fallback would print to standard output, amid the JSON.
+    start = partial(onnxruntime.InferenceSession, content, options, enable_fallback=False)
+    for provider in _GPU_PROVIDERS:
+        if provider[0] in onnxruntime.get_available_providers():
+            with suppress(Exception):
+                return start(providers=[provider, "CPUExecutionProvider"])
+    return start(providers=["CPUExecutionProvider"])
 
 
 class Model:
@@ -39,9 +56,7 @@ class Model:
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(
-                content, options, providers=["CPUExecutionProvider"]
-            )
+            self._session = _open_session(content, options)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"{origin} is damaged or is not an ONNX file. {_REMEDY}") from error
         self.metadata: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
@@ -49,9 +64,19 @@ class Model:
             raise ModelError(f"{origin} is an ONNX file without a facevet card. {_REMEDY}")
         self.card = parse_card(self.metadata[CARD_KEY], origin)
         self.outputs = frozenset(output.name for output in self._session.get_outputs())
-        input_names = {graph_input.name for graph_input in self._session.get_inputs()}
-        if input_names != set(self.card.inputs) or "score" not in self.outputs:
+        if not self._fits_card():
             raise ModelError(f"{origin} has a graph that does not match its card. {_REMEDY}")
+
+    def _fits_card(self) -> bool:
+        shapes = {given.name: given.shape[1:] for given in self._session.get_inputs()}
+        if shapes.keys() != self.card.inputs.keys() or "score" not in self.outputs:
+            return False
+        return all(
+            not isinstance(taken, int) or taken == cut
+            for name, spec in self.card.inputs.items()
+            if spec.feature is None
+            for taken, cut in zip(shapes[name], spec.crop_shape, strict=False)
+        )
 
     @classmethod
     def load(cls, model: str | Path, threads: int = 0) -> Self:
@@ -72,7 +97,15 @@ class Model:
         except Exception as error:
             raise ModelError(f"{self.origin} failed to run ({error}). {_REMEDY}") from error
 
+    def score(self, inputs: Mapping[str, np.ndarray]) -> float:
+        """The score of one face."""
+        value = np.asarray(self.run(inputs))
+        # Float32 sums of probabilities may overshoot a little.
+        if value.size != 1 or value.dtype.kind != "f" or not -1e-3 <= value.item() <= 1 + 1e-3:
+            raise ModelError(f"{self.origin} gave a score that is not from 0 to 1. {_REMEDY}")
+        return min(max(value.item(), 0.0), 1.0)
+
     def scores(self, inputs: Mapping[str, np.ndarray]) -> NDArray[np.float64]:
         """The score of each row of a batch."""
         rows = zip(*inputs.values(), strict=True)
-        return np.array([float(self.run(dict(zip(inputs, row, strict=True)))) for row in rows])
+        return np.array([self.score(dict(zip(inputs, row, strict=True))) for row in rows])

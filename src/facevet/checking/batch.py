@@ -1,0 +1,63 @@
+"""Checking many files and folders at once."""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from pathlib import Path
+
+from facevet.checking.checker import Checker
+from facevet.checking.options import FaceOption
+from facevet.checking.results import Result
+from facevet.checking.threads import ordered_map, usable_cores
+from facevet.checking.verdicts import error_result
+from facevet.media.folders import find_media
+
+_FILES_AHEAD = 16
+"""For each thread, so that the others keep working behind one slow file."""
+
+
+def list_files(paths: Sequence[str]) -> list[str]:
+    """Each folder gives way to its photos and videos. One without any stays, to be reported."""
+    files = []
+    for path in paths:
+        inside = find_media(Path(path)) if os.path.isdir(path) else ()  # noqa: PTH112
+        files += list(map(str, inside)) or [path]
+    return files
+
+
+def threads_per_file(count: int) -> int:
+    """Whole files side by side are quicker than the parts of one."""
+    return max(usable_cores() // max(count, 1), 1)
+
+
+def check_files(
+    checker: Checker,
+    files: Sequence[str],
+    face: FaceOption = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Generator[Result, None, None]:
+    """Results in the order given. `advance` is told of each further fraction of a file."""
+    abandoned = threading.Event()
+
+    def check_one(file: str) -> Result:
+        reported = 0.0
+
+        def progress(done: int, total: int) -> None:
+            nonlocal reported
+            if abandoned.is_set():  # Else Ctrl-C would wait for the end of a long video.
+                raise CancelledError
+            advance(done / total - reported)
+            reported = done / total
+
+        if os.path.isdir(file) and os.access(file, os.R_OK):  # noqa: PTH112
+            result = error_result(file, "The folder holds no photos or videos.", checker.models)
+        else:
+            result = checker.check(file, face=face, progress=progress)
+        advance(1 - reported)
+        return result
+
+    try:
+        yield from ordered_map(check_one, files, min(usable_cores(), len(files)), _FILES_AHEAD)
+    finally:
+        abandoned.set()

@@ -1,0 +1,80 @@
+"""`facevet check`."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from facevet.cli.terminal import printable
+
+# The first of these that any file has decides.
+_EXIT_CODES = {"error": 2, "attack": 1, "undetermined": 3}
+
+
+def command(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Photos, videos or folders of them.")
+    ],
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="liveness|deepfake|all", help="By default liveness, or the task of --model."
+        ),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="A model to use in place of its task's bundled one."),
+    ] = None,
+    face: Annotated[
+        str | None,
+        typer.Option(metavar="largest|X,Y,W,H", help="Judge only this face, as a login should."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
+) -> None:
+    """Judge the faces in photos and videos.
+
+    Exits with 2 if a file was unreadable, else 1 for an attack, else 3 if undetermined, else 0.
+    """
+    from facevet.checking.batch import check_files, list_files, threads_per_file
+    from facevet.checking.checker import Checker
+
+    files = list_files(paths)
+    chosen_task: Any = task  # The checker says what is wrong with it.
+    checker = Checker(chosen_task, model, threads_per_file(len(files)))
+    table = None
+    if not as_json:
+        from facevet.cli.check_table import CheckTable
+
+        table = CheckTable()
+    outcomes: set[str] = set()
+    with (
+        _progress_bar(len(files), shown=not (as_json and sys.stdout.isatty())) as advance,
+        closing(check_files(checker, files, face, advance)) as results,
+    ):
+        for result in results:
+            outcomes |= {result.status, result.verdict}
+            if table is None:
+                print(json.dumps(result.to_dict()), flush=True)
+                continue
+            table.add(result)
+            if result.error:
+                print("error:", printable(result.error).replace("\n", r"\n"), file=sys.stderr)
+    if table is not None:
+        table.print()
+    raise typer.Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))
+
+
+@contextmanager
+def _progress_bar(files: int, shown: bool) -> Iterator[Callable[[float], None]]:
+    if not (shown and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        job = bar.add_task("Checking", total=files)
+        yield lambda share: bar.advance(job, share)

@@ -1,0 +1,110 @@
+"""Finding the faces in a picture of any size.
+
+The detector knows faces of 10 to 300 pixels, so it looks at a small copy first, and at others
+only when that leaves doubt.
+"""
+
+import cv2
+import numpy as np
+
+from facevet.errors import MediaError
+from facevet.faces.yunet.network import Detections, load_detector
+from facevet.types import Box, Face, Pixels
+
+MAX_FACES = 300
+BYSTANDER_SHARE = 1 / 3
+"""Of the largest face's width."""
+
+_FIRST_SIDE, _COARSE_SIDE, _FINEST_SIDE = 320, 128, 1280
+_SURELY_FOUND_PIXELS = 16
+_LEAST_USEFUL_PIXELS = 36
+# On webcam frames, upright faces have a confidence above 0.88 but for a few dim ones, faces on
+# their side or head reach 0.9, and furniture and hands 0.8.
+_POSSIBLE, _LIKELY, _CLEAR, _SURELY_UPRIGHT = 0.6, 0.7, 0.8, 0.905
+_TURNING_GAIN = 0.015
+
+
+def detect_faces(pixels: Pixels, size: tuple[int, int] | None = None) -> list[Face]:
+    """Every face, largest first, in whole pixels. A box may reach outside the picture.
+
+    `size` is the width and height of the picture if `pixels` is a reduced copy of it.
+    """
+    size = size or (pixels.shape[1], pixels.shape[0])
+    found = _look(pixels, _FIRST_SIDE, size, turning=True)
+    if _best(found) < _CLEAR:
+        # A face may fill the picture, or be a speck in it.
+        sides = {min(side, max(size)) for side in (_COARSE_SIDE, _FINEST_SIDE)}
+        others = (
+            _look(pixels, side, size) for side in sorted(sides - {min(_FIRST_SIDE, max(size))})
+        )
+        found = max(found, *others, found, key=_best)
+    elif (side := _side_for_smaller_faces(found, size)) > _FIRST_SIDE:
+        finer = _look(pixels, side, size, turning=True)
+        found = finer if _best(finer) >= _CLEAR else found
+    faces = sorted(map(_face, _credible(found)), key=lambda face: face.box.area, reverse=True)
+    if len(faces) > MAX_FACES:
+        raise MediaError(f"It shows more than {MAX_FACES} faces, which is the limit. Crop it.")
+    return faces
+
+
+def _side_for_smaller_faces(found: Detections, size: tuple[int, int]) -> int:
+    """How large a copy must be to show every face that could change the verdict."""
+    smallest = max(_credible(found)[:, 2].max() * BYSTANDER_SHARE, _LEAST_USEFUL_PIXELS)
+    side = max(size) * _SURELY_FOUND_PIXELS / smallest
+    return min(int(np.ceil(side / 160)) * 160, _FINEST_SIDE)
+
+
+def _look(pixels: Pixels, side: int, size: tuple[int, int], turning: bool = False) -> Detections:
+    """Detect in a copy whose longer side is at most `side`, and scale the result to `size`."""
+    detect = load_detector()
+    copy = _shrunk(pixels, side)
+    found = detect(copy)
+    if turning and _best(found) < _SURELY_UPRIGHT:
+        turned = (_turned_back(detect(np.rot90(copy, n)), copy.shape, n) for n in (1, 2, 3))
+        rival = max(turned, key=_best)
+        if _best(rival) > max(_best(found), _CLEAR) + _TURNING_GAIN:
+            found = rival
+    found[:, :14] *= np.tile([size[0] / copy.shape[1], size[1] / copy.shape[0]], 7)
+    return found
+
+
+def _shrunk(pixels: Pixels, side: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    scale = side / max(height, width)
+    if scale >= 1:
+        return pixels
+    # Exact halving is by far OpenCV's quickest way to average, and bilinear does the last step.
+    while max(pixels.shape[:2]) >= 2 * side and min(pixels.shape[:2]) >= 2:
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, (max(round(width * scale), 1), max(round(height * scale), 1)))
+
+
+def _turned_back(found: Detections, shape: tuple[int, ...], turns: int) -> Detections:
+    """From the coordinates of `np.rot90(picture, turns)` to those of the picture."""
+    for turn in reversed(range(turns)):
+        width = shape[(turn + 1) % 2]
+        x, y = found[:, 0:14:2].copy(), found[:, 1:14:2].copy()
+        found[:, 0:14:2], found[:, 1:14:2] = width - y, x
+        found[:, 0], found[:, 2] = width - y[:, 0] - y[:, 1], y[:, 1]
+    return found
+
+
+def _best(found: Detections) -> float:
+    return float(found[:, 14].max(initial=0))
+
+
+def _credible(found: Detections) -> Detections:
+    """A doubtful face is kept only where dropping it could hide the main one."""
+    confidence, area = found[:, 14], found[:, 2] * found[:, 3]
+    likely = confidence >= _LIKELY
+    return found[
+        (confidence >= _CLEAR)
+        | (confidence >= max(_best(found), _POSSIBLE))
+        | (likely & (area >= area[likely].max(initial=0)))
+    ]
+
+
+def _face(row: np.ndarray) -> Face:
+    x, y, width, height, *points = np.round(row[:14]).tolist()
+    box = Box(int(x), int(y), max(int(width), 1), max(int(height), 1))
+    return Face(box, tuple(zip(points[::2], points[1::2], strict=True)), round(float(row[14]), 3))

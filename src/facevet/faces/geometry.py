@@ -1,0 +1,34 @@
+"""Arithmetic on faces and their boxes."""
+
+import math
+
+from facevet.types import Box, Face
+
+
+def intersection(first: Box, second: Box) -> Box:
+    """Empty where they don't meet."""
+    x, y = max(first.x, second.x), max(first.y, second.y)
+    right = min(first.x + first.width, second.x + second.width)
+    bottom = min(first.y + first.height, second.y + second.height)
+    return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
+
+def overlap(first: Box, second: Box) -> float:
+    """Intersection over union."""
+    shared = intersection(first, second).area
+    return shared / max(first.area + second.area - shared, 1)
+
+
+def separation(first: Box, second: Box) -> float:
+    """The distance between the centres in face sizes, plus the change of size in octaves."""
+    sides = math.sqrt(first.area), math.sqrt(second.area)
+    return math.dist(first.centre, second.centre) / max(sides) + abs(math.log2(sides[0] / sides[1]))
+
+
+def scaled(face: Face, factor: float) -> Face:
+    """The face in a copy of its picture that is `factor` times the size."""
+    if factor == 1:
+        return face
+    x, y, width, height = (round(value * factor) for value in face.box)
+    landmarks = tuple((px * factor, py * factor) for px, py in face.landmarks)
+    return Face(Box(x, y, max(width, 1), max(height, 1)), landmarks, face.confidence)

@@ -1,0 +1,99 @@
+"""Cheap measures of how well a face can be judged. None depends on a model."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from facevet.faces.geometry import intersection, scaled
+from facevet.types import Box, Face, Pixels
+
+MEASURED_PIXELS = 96
+"""A face is brought to this size first, so that the measures don't depend on its own."""
+
+_INNER = slice(MEASURED_PIXELS // 8, -MEASURED_PIXELS // 8)
+_BLOCK = 8
+_BLOCKINESS_SIDE = 256
+_NOISE_KERNEL = np.array([1, -2, 1], np.float32)
+
+
+class Quality(NamedTuple):
+    face_pixels: float
+    """The box's width."""
+    brightness: float
+    """Mean grey level of the inner face, 0 to 255."""
+    contrast: float
+    """Standard deviation of those levels."""
+    clipped: float
+    """The share of them at 250 or more."""
+    sharpness: float
+    """Standard deviation of their Laplacian, over the contrast. Exposure hardly moves it."""
+    blockiness: float
+    """Steps along an 8-pixel grid over the steps elsewhere. About 1 without JPEG blocks."""
+    noise: float
+    """In grey levels, by Immerkaer's (1996) filter, with the median so that edges don't count."""
+    context: float
+    """The picture's shorter side over the face's mean side. About 1 for a tight crop."""
+    visible: float
+    """The share of the box that lies inside the picture."""
+    colour: float
+    """Mean spread between a pixel's highest and lowest channel. 0 for a grey picture."""
+    roll_degrees: float
+    """How far the face leans, 0 to 180. 0 without landmarks."""
+
+
+def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
+    """`pixels` may be a copy that is `scale` times the size of the face's picture."""
+    box = scaled(face, scale).box
+    height, width = pixels.shape[:2]
+    seen = intersection(box, Box(0, 0, width, height))
+    region = pixels[seen.y : seen.y + seen.height, seen.x : seen.x + seen.width]
+    if not region.size:
+        region = np.zeros((1, 1, 3), np.uint8)
+    interpolation = cv2.INTER_AREA if seen.width > MEASURED_PIXELS else cv2.INTER_LINEAR
+    small = cv2.resize(region, (MEASURED_PIXELS,) * 2, interpolation=interpolation)[_INNER, _INNER]
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    contrast = float(grey.std())
+    residual = cv2.sepFilter2D(grey, -1, _NOISE_KERNEL, _NOISE_KERNEL)
+    red, green, blue = cv2.split(small)
+    spread = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
+    measures = Quality(
+        face_pixels=face.box.width,
+        brightness=float(grey.mean()),
+        contrast=contrast,
+        clipped=float(np.mean(grey >= 250)),
+        sharpness=float(cv2.Laplacian(grey, -1).std()) / max(contrast, 1),
+        blockiness=_blockiness(region),
+        noise=float(np.median(np.abs(residual))) / (6 * 0.6745),
+        context=min(height, width) / math.sqrt(box.area),
+        visible=seen.area / box.area,
+        colour=float(spread.mean()),
+        roll_degrees=_roll_degrees(face),
+    )
+    return Quality(*(round(float(value), 3) for value in measures))
+
+
+def _blockiness(region: Pixels) -> float:
+    """The grid may have any offset, since pictures get cropped and turned."""
+    top, left = (max(length - _BLOCKINESS_SIDE, 0) // 2 for length in region.shape[:2])
+    middle = region[top : top + _BLOCKINESS_SIDE, left : left + _BLOCKINESS_SIDE]
+    if min(middle.shape[:2]) <= 2 * _BLOCK:
+        return 1.0
+    grey = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY)
+    ratios = []
+    for rows in (grey, cv2.transpose(grey)):
+        # The root keeps a few real edges from outweighing many small steps.
+        steps = np.sqrt(cv2.absdiff(rows[1:], rows[:-1]), dtype=np.float32).mean(axis=1)
+        by_offset = np.sort(steps[: len(steps) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).mean(axis=0))
+        ratios.append((by_offset[-1] + 0.1) / (by_offset[_BLOCK // 2] + 0.1))
+    return float(np.mean(ratios)) ** 2
+
+
+def _roll_degrees(face: Face) -> float:
+    """From the eyes to the mouth: in profile the line between the eyes is too short to trust."""
+    if not face.landmarks:
+        return 0.0
+    points = np.array(face.landmarks)
+    across, down = points[3:].mean(axis=0) - points[:2].mean(axis=0)
+    return abs(math.degrees(math.atan2(across, down)))

@@ -1,0 +1,80 @@
+"""Running the detector once, at the size it is given."""
+
+import os
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from facevet.faces.yunet import weights
+from facevet.faces.yunet.graph import STRIDES, build_graph
+from facevet.types import Pixels
+
+Detections = NDArray[np.float64]
+"""One row a face: x, y, width, height, five landmarks as x and y, and confidence."""
+Detector = Callable[[Pixels], Detections]
+
+_LEAST_CONFIDENCE = 0.5
+_MOST_OVERLAP = 0.3
+_YUFACE_LOCK = threading.Lock()
+
+
+def load_detector() -> Detector:
+    """The detector from the file that the environment names, else from `yuface`, else the hub."""
+    return _load(os.environ.get(weights.FILE_VARIABLE))
+
+
+@cache
+def _load(named_file: str | None) -> Detector:
+    layers = weights.read_weights(Path(named_file)) if named_file else weights.yuface_weights()
+    if layers is None and find_spec("yuface"):
+        return detect_with_yuface
+    graph = build_graph(layers or weights.read_weights(weights.downloaded_file()))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # An arena would keep the memory of the largest picture for good.
+    options.enable_cpu_mem_arena = False
+    return partial(_detect, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]))
+
+
+def detect_with_yuface(pixels: Pixels) -> Detections:
+    """For builds of `yuface` that keep their weights to themselves."""
+    import yuface
+
+    with _YUFACE_LOCK:
+        percents, boxes, landmarks = yuface.detect(
+            cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), _LEAST_CONFIDENCE
+        )
+    # Its coordinates are cut off, not rounded.
+    return np.column_stack([boxes + 0.5, landmarks[:, :10] + 0.5, percents / 100])
+
+
+def _detect(session: onnxruntime.InferenceSession, pixels: Pixels) -> Detections:
+    height, width = pixels.shape[:2]
+    batch = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.uint8)
+    batch[0, :, :height, :width] = pixels.transpose(2, 0, 1)
+    maps = session.run(None, {"pixels": batch})
+    found = np.concatenate([_decode(m[0], stride) for m, stride in zip(maps, STRIDES, strict=True)])
+    kept = cv2.dnn.NMSBoxes(found[:, :4].tolist(), found[:, 14].tolist(), 0, _MOST_OVERLAP)
+    return found[list(kept)]
+
+
+def _decode(maps: NDArray[np.float32], stride: int) -> Detections:
+    # The geometric mean of the sigmoids of the class and objectness logits.
+    confidence = np.sqrt((1 + np.tanh(maps[0] / 2)) * (1 + np.tanh(maps[5] / 2))) / 2
+    rows, columns = np.nonzero(confidence > _LEAST_CONFIDENCE)
+    cells = maps[:, rows, columns].T.astype(np.float64)
+    origins = np.column_stack([columns, rows])
+    sizes = np.exp(cells[:, 3:5])
+    corners = origins + cells[:, 1:3] - sizes / 2
+    landmarks = np.tile(origins, 5) + cells[:, 6:]
+    return np.column_stack(
+        [np.hstack([corners, sizes, landmarks]) * stride, confidence[rows, columns]]
+    )

@@ -1,0 +1,69 @@
+"""A photo, a video and a burst are all clips: frames with times, of which some are decoded."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol, Self
+
+from facevet.types import Pixels
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One upright sRGB picture.
+
+    `reduced(n)` has 1/n of its width and height, for each n in `reductions`. Only a large JPEG
+    offers any but 1, since it alone decodes faster that way.
+    """
+
+    index: int
+    time: float
+    width: int
+    height: int
+    reduced: Callable[[int], Pixels]
+    reductions: tuple[int, ...] = (1,)
+
+    @classmethod
+    def of(cls, pixels: Pixels, index: int = 0, time: float = 0.0) -> Self:
+        return cls(index, time, pixels.shape[1], pixels.shape[0], lambda _: pixels)
+
+    @classmethod
+    def reducible(
+        cls, size: tuple[int, int], decode: Callable[[int], Pixels], reductions: tuple[int, ...]
+    ) -> Self:
+        return cls(0, 0.0, *size, cache(decode), reductions)
+
+    @property
+    def pixels(self) -> Pixels:
+        return self.reduced(1)
+
+    def coarsest(self, most: float = 8) -> Pixels:
+        """The smallest copy that is reduced at most `most` times."""
+        return self.reduced(max((n for n in self.reductions if n <= most), default=1))
+
+
+class Clip(Protocol):
+    @property
+    def is_video(self) -> bool: ...
+
+    @property
+    def times(self) -> Sequence[float]:
+        """Of every frame, in seconds from the first, rising."""
+
+    def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
+        """Those frames. The indices must rise."""
+
+
+@dataclass(frozen=True)
+class Stills:
+    """A photo, or a burst of them. `read` gives the frame of an index."""
+
+    read: Callable[[int], Frame]
+    times: Sequence[float] = (0.0,)
+
+    @property
+    def is_video(self) -> bool:
+        return len(self.times) > 1
+
+    def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
+        return map(self.read, indices)

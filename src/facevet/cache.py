@@ -8,6 +8,8 @@ import json
 import logging
 import os
 import shutil
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,19 +47,19 @@ class Cache:
     def get(self, key: str) -> dict[str, np.ndarray] | None:
         """An entry's arrays. A damaged entry counts as absent."""
         try:
-            with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as entry:
-                # NumPy stops reading where a header says to, which can be before the checksum.
-                return {
-                    name: np.load(io.BytesIO(entry.zip.read(f"{name}.npy")), allow_pickle=False)
-                    for name in entry.files
-                }
-        except Exception:  # Damage surfaces as any of a dozen errors of zipfile and NumPy.
+            stored = self._path(key).read_bytes()
+            if stored[-4:] != _checksum(stored[:-4]):
+                return None
+            with np.load(io.BytesIO(stored), allow_pickle=False) as entry:
+                return dict(entry)
+        except (OSError, ValueError, zipfile.BadZipFile):
             return None
 
     def put(self, key: str, arrays: Mapping[str, Any]) -> None:
         """Store an entry if there is room. The work goes on without it if there is not."""
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **arrays)
+        content.write(_checksum(content.getvalue()))
         try:
             # Crops are pictures of people, so only their owner may read them.
             (self.folder / "entries").mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -90,6 +92,11 @@ class Cache:
             for path in self.folder.glob(f"{_SHARDS}/{pattern}"):
                 with contextlib.suppress(FileNotFoundError):
                     yield path, path.lstat().st_size
+
+
+def _checksum(content: bytes) -> bytes:
+    """Of the whole file. A zip's own leave out its directory, where damage hides an array."""
+    return zlib.crc32(content).to_bytes(4)
 
 
 @functools.cache

@@ -20,12 +20,14 @@ _REMEDY = "`facevet recipes NAME` prints every key of a recipe."
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses what plain YAML lets pass: a repeated key hides a setting, and aliases can blow a
-    small file up to any size."""
+    """Refuses what plain YAML lets pass: a repeated key hides a setting, aliases can blow a small
+    file up to any size, and a wrong tag crashes the reader."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
             raise yaml.YAMLError("aliases (*name) are not allowed; write the value out")
+        if self.peek_event().tag is not None:
+            raise yaml.YAMLError("tags (!name) are not allowed; write the plain value")
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:

@@ -5,7 +5,7 @@ _EXTRAS = {
     "deep": {"lightning", "onnxscript", "peft", "safetensors", "torch", "transformers"},
     "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
     "train": {
-        *("imblearn", "joblib", "matplotlib", "onnx", "onnxmltools"),
+        *("imblearn", "joblib", "matplotlib", "onnx"),
         *("scipy", "skl2onnx", "sklearn", "xgboost", "yaml"),
     },
 }

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from facevet.files import write_atomically
 
@@ -20,6 +19,8 @@ def figure(
     path: Path, title: str, rows: int = 1, columns: int = 1, cell: tuple[float, float] = (6, 4)
 ) -> Iterator[Any]:
     """Gives the axes in reading order, each `cell` inches large, and saves them on leaving."""
+    from matplotlib.figure import Figure  # Slow to import, and a recipe can be read without it.
+
     canvas = Figure(figsize=(columns * cell[0], rows * cell[1] + 0.4), layout="constrained")
     canvas.suptitle(title, wrap=True)
     yield canvas.subplots(rows, columns, squeeze=False).ravel()
@@ -31,7 +32,9 @@ def figure(
 def gallery(
     path: Path, title: str, pictures: Sequence[tuple[np.ndarray, str]], columns: int
 ) -> None:
-    """Captioned pictures, row by row: uint8, or floats from 0 to 1."""
+    """Captioned pictures, row by row: uint8, or floats from 0 to 1. No pictures, no file."""
+    if not pictures:
+        return
     columns = min(columns, len(pictures))
     with figure(path, title, -(-len(pictures) // columns), columns, (1.9, 2.2)) as axes:
         for panel in axes:

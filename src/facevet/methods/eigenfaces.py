@@ -15,7 +15,7 @@ from facevet.learning.classical.pca import Pca
 from facevet.learning.classical.settings import ClassicalSettings, Subset
 from facevet.learning.classical.transform import subset_of
 from facevet.learning.contract import Examples, Method
-from facevet.learning.figures import CLASS_NAMES, gallery
+from facevet.learning.figures import gallery
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class EigenfacesLearner(ClassicalLearner):
 
     def _draw_reconstructions(self, pca: Pca) -> None:
         pictures = []
-        for crop, label in zip(self.pair_of_crops(), CLASS_NAMES, strict=True):
+        for crop, label in self.pair_of_crops():
             face = featurise(crop, self.spec).astype(np.float64).ravel()
             rebuilt = pca.reconstruct(self.transform.scale_and_select(face))
             panels = {
@@ -70,7 +70,7 @@ class EigenfacesLearner(ClassicalLearner):
 
     def _picture(self, values: np.ndarray) -> Floats:
         """Stretched to 0..1. A plain DCT is turned back into pixels; its logarithm can't be."""
-        picture = values.reshape(self.crop_shape).astype(np.float64)
+        picture = values.reshape(self.spec.crop_shape).astype(np.float64)
         feature = self.spec.feature or FeatureSpec(name="pixels")
         if feature.name == "dct" and not feature.parameters.get("log"):
             picture = inverse_dct(picture)

@@ -1,8 +1,9 @@
 """Reading a table of features a few rows at a time, so that it need not fit in memory."""
 
 import mmap
+import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -20,7 +21,7 @@ class Table:
 
     source: np.ndarray
     rows: Indices
-    steps: tuple[Callable[[Floats], Floats], ...] = field(default=())
+    steps: tuple[Callable[[Floats], Floats], ...] = ()
 
     @classmethod
     def of(cls, source: np.ndarray) -> Self:
@@ -55,10 +56,9 @@ class Table:
 
 def _release_pages(source: np.ndarray) -> None:
     """Pages of a mapped file count as the process's memory until they are handed back."""
-    if not (isinstance(source, np.memmap) and source.mode == "r"):
-        return
     owner: object = source
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    # A writable map may hold changes that exist nowhere else.
+    if isinstance(owner, mmap.mmap) and memoryview(owner).readonly and sys.platform != "win32":
         owner.madvise(mmap.MADV_DONTNEED)

@@ -45,7 +45,8 @@ class Classifier:
         if self._weighs_rows:
             weights["sample_weight"] = compute_sample_weight("balanced", labels)
         try:
-            self.estimator.fit(features, labels, **weights)
+            with np.errstate(invalid="ignore"):  # LDA divides 0 by 0 where the class means meet.
+                self.estimator.fit(features, labels, **weights)
         except (ValueError, TypeError, IndexError, NotImplementedError) as error:
             raise TrainingError(
                 f"{self.name} can't be fitted: {str(error).splitlines()[0].rstrip('.')}. Check "

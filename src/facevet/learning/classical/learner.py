@@ -1,6 +1,7 @@
 """The learner that every classical method shares."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 import onnx
@@ -17,6 +18,7 @@ from facevet.learning.classical.search import Trial
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.classical.transform import Transform
 from facevet.learning.contract import Examples, Inputs, Run
+from facevet.learning.figures import CLASS_NAMES
 from facevet.model.card import AttentionLayout
 
 
@@ -46,15 +48,12 @@ class ClassicalLearner:
         return self.fitted.trials
 
     @property
-    def crop_shape(self) -> tuple[int, ...]:
-        square = self.spec.size, self.spec.size
-        return (*square, 3) if self.spec.colour == "rgb" else square
-
-    @property
     def feature_names(self) -> list[str]:
         """One for each value of the input, before any selection."""
         feature, width = self.spec.feature, math.prod(self._example.shape)
-        names = feature_names(feature.name, self.crop_shape, feature.parameters) if feature else []
+        names = (
+            feature_names(feature.name, self.spec.crop_shape, feature.parameters) if feature else []
+        )
         return names if len(names) == width else [f"value_{index}" for index in range(width)]
 
     def labelled(self, examples: Examples) -> Labelled:
@@ -102,11 +101,17 @@ class ClassicalLearner:
     def draw(self, train: Examples) -> None:
         """Write the pictures that only this method has."""
 
-    def pair_of_crops(self) -> list[np.ndarray]:
-        """A random bona fide training crop, and a random attack."""
-        faces, random = self.run.crops(12), np.random.default_rng(self.run.seed)
-        crops = faces.inputs[self.input_name]
-        return [random.choice(crops[faces.labels == label]) for label in (0, 1)]
+    @cached_property
+    def sample_faces(self) -> list[tuple[np.ndarray, int]]:
+        """A few training crops with their labels."""
+        faces = self.run.crops(12)
+        return list(zip(faces.inputs.get(self.input_name, ()), faces.labels, strict=True))
+
+    def pair_of_crops(self) -> list[tuple[np.ndarray, str]]:
+        """A random training crop of each class, with the class's name."""
+        order = np.random.default_rng(self.run.seed).permutation(len(self.sample_faces))
+        chosen = {label: crop for crop, label in (self.sample_faces[row] for row in order)}
+        return [(chosen[label], CLASS_NAMES[label]) for label in sorted(chosen)]
 
     def _finite_extremes(self, rows: Labelled) -> tuple[Floats, Floats]:
         lowest, highest = extremes(rows.table)

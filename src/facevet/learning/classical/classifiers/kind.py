@@ -30,10 +30,6 @@ def _export_with_skl2onnx(estimator: Any, features: Value) -> Value:
         target_opset=OPSETS,
         options={"zipmap": False},
     )
-    return inline_probability(model, features)
-
-
-def inline_probability(model: Any, features: Value) -> Value:
     both = features.graph.inline(model, features.as_float32(), "probabilities")
     # A float32 sum over many trees can pass 1 by a hair.
     return both.columns([1]).as_float64().apply("Min", 1.0).apply("Max", 0.0)

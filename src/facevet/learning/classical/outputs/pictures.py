@@ -44,14 +44,12 @@ def draw_data(folder: Path, parts: Mapping[str, Examples]) -> None:
 
 
 def draw_faces(folder: Path, learner: ClassicalLearner) -> None:
-    faces = learner.run.crops(12)
-    crops = faces.inputs[learner.input_name]
-    features = np.stack([featurise(crop, learner.spec) for crop in crops])
-    scores = learner.decision_function({learner.input_name: features})
-    pictures = [
-        (crop, f"{CLASS_NAMES[label]}\ncalled {CLASS_NAMES[int(score >= 0.5)]} ({score:.2f})")
-        for crop, label, score in zip(crops, faces.labels, scores, strict=True)
-    ]
+    pictures = []
+    for crop, label in learner.sample_faces:
+        features = featurise(crop, learner.spec)[np.newaxis]
+        (score,) = learner.decision_function({learner.input_name: features})
+        called = CLASS_NAMES[int(score >= 0.5)]
+        pictures.append((crop, f"{CLASS_NAMES[label]}\ncalled {called} ({score:.2f})"))
     gallery(folder / "faces.png", "Training faces: truth and prediction", pictures, 6)
 
 

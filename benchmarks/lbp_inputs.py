@@ -1,0 +1,62 @@
+"""Which crop and resize filter suit `lbp`? Grouped cross-validation on the training split alone.
+
+    python benchmarks/lbp_inputs.py NUAA_FOLDER
+
+It takes about three minutes of one core on the whole of NUAA. The classifiers are not searched.
+"""
+
+import sys
+import tempfile
+from itertools import product
+from pathlib import Path
+from typing import get_args
+
+from facevet.datasets import read_dataset
+from facevet.extraction import collect_examples
+from facevet.inputs.spec import Resize
+from facevet.learning.classical.blocks import Table
+from facevet.learning.classical.classifying import Classifier
+from facevet.learning.classical.folds import balanced_accuracy, transformed_folds
+from facevet.learning.classical.labelled import Labelled
+from facevet.learning.classical.settings import ClassicalSettings
+from facevet.recipes.loading import load_recipe
+
+CROPS = {
+    "face box": {"crop": "box"},
+    "box x 1.5": {"crop": "box", "scale": 1.5},
+    "whole frame": {"crop": "frame"},
+}
+
+
+def cross_validate(rows: Labelled, settings: ClassicalSettings, seed: int) -> str:
+    folds, figures = transformed_folds(rows, settings, seed), []
+    for name in ("forest", "svm"):
+        classifier = Classifier(settings.changed(classifier=name), seed)
+        predictions = [classifier.fit(f.features, f.labels).predict(f.held_features) for f in folds]
+        figures.append(f"{balanced_accuracy(folds, predictions):.3f}")
+    return " / ".join(figures)
+
+
+def main(data: Path) -> None:
+    recipe = load_recipe("lbp")
+    settings = ClassicalSettings.model_validate(recipe.learner)
+    specs = {
+        f"{crop} {resize}": recipe.inputs["face"].model_copy(update=keys | {"resize": resize})
+        for (crop, keys), resize in product(CROPS.items(), get_args(Resize))
+    }
+    samples = [sample for sample in read_dataset(data) if sample.split == "train"]
+    with tempfile.TemporaryDirectory() as folder:
+        examples = collect_examples(samples, specs, recipe.sampling, Path(folder)).examples
+
+    print(f"Balanced accuracy of forest / SVM, on {len(examples)} faces in {len(samples)} files.\n")
+    print("| Resize |", " | ".join(CROPS), "|")
+    print("|---" * (1 + len(CROPS)) + "|")
+    for resize in get_args(Resize):
+        tables = (Table.of(examples.inputs[f"{crop} {resize}"]) for crop in CROPS)
+        parts = (Labelled(table, examples.labels, examples.groups) for table in tables)
+        cells = [cross_validate(rows, settings, recipe.seed) for rows in parts]
+        print(f"| `{resize}` |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -71,5 +71,5 @@ class Sample:
     split: Split | None = None
     face: Face | None = None
     layout: str = ""
-    row: int | None = None
+    row: int | None = field(default=None, compare=False)
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)

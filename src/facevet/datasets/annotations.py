@@ -43,14 +43,18 @@ def read_face(table: Table, row: Row) -> Face | None:
     return Face(box, (_middle(*points[:2]), _middle(*points[2:4]), *points[4:]))
 
 
-def annotated_row(sample: Sample, face: Face) -> dict[str, object]:
+def face_cells(face: Face) -> dict[str, object]:
     """The detector finds eye centres, so each centre stands for both corners of its eye."""
     left_eye, right_eye, *others = face.landmarks or [(0.0, 0.0)] * 5
     points = [left_eye, left_eye, right_eye, right_eye, *others]
+    values = [*face.box, *(value for point in points for value in point)]
+    return dict(zip((*BOX_COLUMNS, *LANDMARK_COLUMNS), values, strict=True))
+
+
+def annotated_row(sample: Sample, face: Face) -> dict[str, object]:
     return {
         "image_file": sample.name,
-        **dict(zip(BOX_COLUMNS, face.box, strict=True)),
-        **dict(zip(LANDMARK_COLUMNS, [value for point in points for value in point], strict=True)),
+        **face_cells(face),
         "label": int(sample.label == "bona_fide"),
         "spoof_type": "live" if sample.label == "bona_fide" else sample.attack_type,
     }

@@ -13,6 +13,9 @@ from facevet.faces.detection import detect_faces
 from facevet.media.opening import open_clip
 from facevet.types import Pixels, Sample
 
+# Compression shows more in a face than in the whole picture, though far less than a swap does.
+_SLACK = 1.5
+
 
 def find_both_labels(rows: Rows) -> Iterator[Finding]:
     attacks, bona_fide = (
@@ -47,7 +50,7 @@ def _is_swap(rows: Rows, attack: int, original: int) -> bool:
         for face in detect_faces(first):
             x, y, width, height = face.box
             corners = np.array([[x, y], [x + width, y + height]]) / first.shape[1::-1]
-            if not is_copy(_part(ours, first, corners), _part(theirs, second, corners)):
+            if not is_copy(_part(ours, first, corners), _part(theirs, second, corners), _SLACK):
                 return True
     return False
 

@@ -77,7 +77,8 @@ def _shared_pictures(rows: Rows, first: str, second: str) -> Iterator[Finding]:
 
     def cases(pairs: Mapping[int, int], verb: str) -> tuple[str, ...]:
         return tuple(
-            f"{name_row(rows.samples[later], second)} {verb} {name_row(rows.samples[earlier], first)}"
+            f"{name_row(rows.samples[later], second)} {verb} "
+            f"{name_row(rows.samples[earlier], first)}"
             for later, earlier in pairs.items()
         )
 

@@ -45,7 +45,7 @@ def descriptor(signature: Signature) -> NDArray[np.float64]:
     return lowest.ravel()[1:]
 
 
-def is_copy(first: Signature, second: Signature) -> bool:
+def is_copy(first: Signature, second: Signature, slack: float = 1.0) -> bool:
     """Whether one is the other renamed, recompressed or resized."""
     if first.sha256 and first.sha256 == second.sha256:
         return True
@@ -57,7 +57,7 @@ def is_copy(first: Signature, second: Signature) -> bool:
     if (first.width, first.height) != (second.width, second.height):
         # Resizers disagree on where a pixel lies, which shows at edges.
         excess -= np.hypot(*np.gradient(ours, axis=(1, 2))) * _MOST_SHIFT_IN_PIXELS * SIDE / side
-    return bool(excess.max() <= _compression_peak(first, second, side))
+    return bool(excess.max() <= slack * _compression_peak(first, second, side))
 
 
 def is_near_copy(first: Signature, second: Signature) -> bool:

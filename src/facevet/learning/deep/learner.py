@@ -27,6 +27,7 @@ from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.devices import choose_device, number_type
 from facevet.learning.deep.epochs import Epoch, best_epoch, validation_figures
 from facevet.learning.deep.losses import Targets, targets_of, type_classes
+from facevet.learning.deep.pictures import draw_epochs, face_grid
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 from facevet.model.card import AttentionLayout
 from facevet.tables import write_table
@@ -70,13 +71,18 @@ class DeepLearner(ABC):
             self._train(train, targets, validation, checkpoints, key)
         checkpoints.drop_optimiser()
         log.info("Keeping %s", checkpoints.path(self.kept))
-        self.restore(read_checkpoint(checkpoints.path(self.kept)))
+        self._load(read_checkpoint(checkpoints.path(self.kept)))
 
     @property
     def kept(self) -> Epoch:
         return best_epoch(self.epochs) if self.settings.keep == "best" else self.epochs[-1]
 
     def restore(self, checkpoint: Checkpoint) -> None:
+        """Become what the learner was after the checkpoint's epoch."""
+        self._load(checkpoint)
+        self.epochs = checkpoint.header.epochs
+
+    def _load(self, checkpoint: Checkpoint) -> None:
         if checkpoint.header.backbone_digest != self._digest:
             raise ModelError(
                 "The checkpoint was trained on other backbone weights than its recipe now names. "
@@ -94,11 +100,9 @@ class DeepLearner(ABC):
             return expit(self._logits(inputs, torch.float32))
 
     def write_outputs(self, train: Examples, validation: Examples | None) -> None:
-        from facevet.learning.deep.pictures import draw_epochs, face_grid
-
         rows = [epoch.model_dump() | {"kept": epoch == self.kept} for epoch in self.epochs]
         write_table(self.run.folder / "epochs.csv", list(rows[0]), rows)
-        draw_epochs(self.epochs, self.kept).savefig(self.run.folder / "epochs.png")
+        draw_epochs(self.run.folder / "epochs.png", self.epochs, self.kept)
         shown = _some_of_each_class(validation or train)
         faces = face_grid(self._pictures(shown), shown.labels, self.decision_function(shown.inputs))
         faces.save(self.run.folder / "faces.png")
@@ -162,7 +166,6 @@ class DeepLearner(ABC):
         if interrupted := checkpoints.interrupted():
             checkpoint, optimiser_state = interrupted
             self.restore(checkpoint)
-            self.epochs = checkpoint.header.epochs
             log.info("Resuming after epoch %d.", len(self.epochs))
         checkpoints.drop_after(len(self.epochs))
         return optimiser_state

@@ -83,7 +83,6 @@ class _Module(lightning.LightningModule):
         self.job = job
         self.classifier = job.classifier.train()
         self.epochs_done = epochs_done
-        self.steps_per_epoch = math.ceil(len(job.targets.labels) / job.settings.batch_size)
         self._optimiser_state = optimiser_state
         self._loss = combined_loss(job.settings)
         self._sums: list[Tensor] = []
@@ -101,7 +100,8 @@ class _Module(lightning.LightningModule):
         else:
             optimiser = torch.optim.AdamW(groups, **common)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(self._optimiser_state)})
-        first, total = (n * self.steps_per_epoch for n in (self.epochs_done, settings.epochs))
+        steps = math.ceil(len(self.job.targets.labels) / settings.batch_size)
+        first, total = self.epochs_done * steps, settings.epochs * steps
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: rate_factor(first + step, total, settings)
         )
@@ -133,9 +133,6 @@ class _Module(lightning.LightningModule):
 class _Batches:
     def __init__(self, module: _Module) -> None:
         self._module = module
-
-    def __len__(self) -> int:
-        return self._module.steps_per_epoch
 
     def __iter__(self) -> Iterator[tuple[Any, Targets]]:
         job, number = self._module.job, self._module.epochs_done + 1

@@ -1,31 +1,30 @@
 """The course of training, and faces with their scores."""
 
 from collections.abc import Sequence
-from typing import get_args
+from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageDraw
 
 from facevet.learning.deep.epochs import Epoch
-from facevet.types import Label, Pixels
+from facevet.learning.figures import CLASS_NAMES, figure
+from facevet.types import Pixels
 
 _COLUMNS, _TILE, _CAPTION = 4, 128, 20
 
 
-def draw_epochs(epochs: Sequence[Epoch], kept: Epoch) -> Figure:
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
-    for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
-        for part in "training", "validation":
-            values = [getattr(epoch, f"{part}_{measure}") for epoch in epochs]
-            if None not in values:
-                axes.plot([epoch.number for epoch in epochs], values, marker="o", label=part)
-        axes.axvline(kept.number, color="grey", linestyle=":", label="kept")
-        axes.set(xlabel="epoch", ylabel=measure)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.legend()
-    return figure
+def draw_epochs(path: Path, epochs: Sequence[Epoch], kept: Epoch) -> None:
+    numbers = [epoch.number for epoch in epochs]
+    with figure(path, "Loss and accuracy by epoch", columns=2, cell=(4.5, 3.2)) as panels:
+        for axes, measure in zip(panels, ("loss", "accuracy"), strict=True):
+            for part in "training", "validation":
+                values = [getattr(epoch, f"{part}_{measure}") for epoch in epochs]
+                if None not in values:
+                    axes.plot(numbers, values, marker="o", label=part)
+            axes.axvline(kept.number, color="grey", linestyle=":", label="kept")
+            axes.set(xlabel="epoch", ylabel=measure)
+            axes.locator_params("x", integer=True, min_n_ticks=1)
+            axes.legend()
 
 
 def face_grid(pictures: Sequence[Pixels], labels: np.ndarray, scores: np.ndarray) -> Image.Image:
@@ -35,6 +34,6 @@ def face_grid(pictures: Sequence[Pixels], labels: np.ndarray, scores: np.ndarray
     for place, (picture, label, score) in enumerate(zip(pictures, labels, scores, strict=True)):
         x, y = place % _COLUMNS * _TILE, place // _COLUMNS * (_TILE + _CAPTION)
         grid.paste(Image.fromarray(picture).resize((_TILE, _TILE)), (x, y))
-        caption = f"{get_args(Label)[label]}, score {score:.2f}"
+        caption = f"{CLASS_NAMES[label]}, score {score:.2f}"
         ImageDraw.Draw(grid).text((x + 3, y + _TILE + 3), caption, "black", font_size=11)
     return grid

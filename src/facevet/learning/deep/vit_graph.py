@@ -36,7 +36,7 @@ def _rotation(width: int) -> Tensor:
 
 
 class _Tower:
-    """The path of one input. Between attentions, the tokens of all pictures are rows of a matrix."""
+    """The path of one input. Outside attention, all pictures' tokens are rows of one matrix."""
 
     def __init__(self, graph: GraphWriter, vit: Vit, stem: Stem) -> None:
         self._graph, self._vit, self._stem = graph, vit, stem
@@ -61,7 +61,7 @@ class _Tower:
         return graph.reshape(restored, -1, vit.width // len(vit.stems))
 
     def attention(self) -> str:
-        """The mean over heads is a product: ONNX Runtime's ReduceMean takes several times longer."""
+        """The mean over heads is a product: ONNX Runtime's ReduceMean is several times slower."""
         graph, heads = self._graph, self._vit.blocks[0].heads
         shares = graph.weight("head_shares", torch.full((1, heads), 1 / heads))
         flat = (graph.reshape(weights, 0, heads, -1) for weights in self._attentions)

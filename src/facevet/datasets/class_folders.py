@@ -14,11 +14,6 @@ from facevet.types import Label, Sample, Split
 
 _log = logging.getLogger(__name__)
 
-_EXPECTED = (
-    "Put the files in bona_fide/ and attack/ (or real/ and fake/, live/ and spoof/), "
-    "or give a CSV manifest with the columns path and label."
-)
-
 
 @dataclass(frozen=True)
 class _Place:
@@ -44,7 +39,7 @@ def read_class_folders(data: Path, root: Path) -> list[Sample]:
     _refuse_unknown(root, [parts[:-1] for parts, _, place in placed if place is None])
     if not placed:
         cause = "has no class folders" if files else "holds no photos or videos"
-        raise DataError(f"{root} {cause}. {_EXPECTED}")
+        raise DataError(f"{root} {cause}. {_remedy(root)}")
     if stray := len(files) - len(placed):
         _log.warning("%s: left out %d files that lie beside the class folders.", root, stray)
 
@@ -105,4 +100,12 @@ def _refuse_unknown(root: Path, folders: list[tuple[str, ...]]) -> None:
     names = list(dict.fromkeys("/".join(parts) for parts in folders))
     if names:
         shown = ", ".join(map(repr, names[:5])) + (" and more" if len(names) > 5 else "")
-        raise DataError(f"{root}: unknown class folder {shown}. {_EXPECTED}")
+        raise DataError(f"{root}: unknown class folder {shown}. {_remedy(root)}")
+
+
+def _remedy(root: Path) -> str:
+    example = "".join(f", such as {path}" for path in sorted(root.glob("*.csv"))[:1])
+    return (
+        "Put the files in bona_fide/ and attack/ (or real/ and fake/, live/ and spoof/), or give "
+        f"a CSV manifest with the columns path and label{example}."
+    )

@@ -24,7 +24,7 @@ class ClassName(NamedTuple):
 def class_of(folder: str) -> ClassName | None:
     """The class of a folder such as `Real`, `videos_fake` or `attack_cutout`."""
     words = normalise(folder).split("_")
-    telling = [word for word in words if word.removesuffix("s") not in _FILLERS]
+    telling = [word for word in words if not (word.removesuffix("s") in _FILLERS or word.isdigit())]
     if label := label_of("_".join(telling)):
         return ClassName(label)
     if any(label_of(word) == "bona_fide" for word in words):

@@ -6,9 +6,11 @@ import re
 import reprlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from facevet.errors import DataError
 from facevet.tables.escaping import unescape
@@ -19,6 +21,10 @@ _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _AMBIGUOUS_LABEL = re.compile(r"[+-]?\d+([.,]\d*)?|true|false|yes|no|positive|negative", re.I)
+
+
+class _NotCsvError(DataError):
+    pass
 
 
 @dataclass(slots=True)
@@ -51,7 +57,8 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         for number, record in islice(_records(self.path, self.separator), self.header_row, None):
-            if not any(record):
+            # Joining two files with `cat` repeats the header.
+            if not any(record) or tuple(record) == self.header_as_written:
                 continue
             row = Row(number, dict(zip(self.header, record, strict=False)))
             row.cells.pop("", None)
@@ -96,7 +103,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         raise DataError(f"{path} {cause}. Give the path of a CSV file.")
     nearest: set[str] = set()
     for separator in _SEPARATORS:
-        for number, record in islice(_records(path, separator, strict=False), _MAX_TITLE_ROWS):
+        for number, record in _first_records(path, separator):
             header = column_names(record)
             found = set(required).intersection(header)
             if len(found) == len(required):
@@ -115,17 +122,33 @@ def _refuse_repeats(path: Path, number: int, header: list[str]) -> None:
             raise DataError(f"{path}, row {number}: two columns are named {name!r}. Rename one.")
 
 
-def _records(path: Path, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """Rows numbered as a spreadsheet shows them. Unless strict, an open quote swallows the rest."""
+def _first_records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """With the wrong separator a sound file may not parse, which only rules that separator out."""
+    with suppress(_NotCsvError):
+        yield from islice(_records(path, separator), _MAX_TITLE_ROWS)
+
+
+def _records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Rows, numbered as a spreadsheet shows them."""
     number = 0
+    is_spent = False
+
+    def lines(file: TextIO) -> Iterator[str]:
+        nonlocal is_spent
+        yield from file
+        is_spent = True
+
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
-            for number, record in enumerate(reader, 1):
+            for record in csv.reader(lines(file), delimiter=separator, skipinitialspace=True):
+                # The reader's strict mode sees this too, but also refuses a space after a quote.
+                if is_spent:
+                    raise csv.Error("a quote is never closed")
+                number += 1
                 yield number, [unescape(cell) for cell in record]
     except UnicodeDecodeError:
         raise DataError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except csv.Error as error:
-        raise DataError(
-            f"{path}, row {number + 1}: it is not valid CSV ({error}). Check its quotes."
+        raise _NotCsvError(
+            f"{path}, row {number + 1}: {error}. Check the quotes from there."
         ) from None

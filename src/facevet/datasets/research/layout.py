@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facevet.datasets.names import scoped
-from facevet.datasets.research.walking import Found, walk
+from facevet.datasets.research.walking import Found, subfolders, walk
 from facevet.errors import DataError
+from facevet.media.folders import find_media
 from facevet.types import Sample, Split
 
 _log = logging.getLogger(__name__)
@@ -76,8 +77,10 @@ class Download:
         """Lists that make sense only together: all of them, or none."""
         found = {name: path for name, one in patterns.items() if (path := self.find_list(one))}
         if found and (missing := [name for name in patterns if name not in found]):
-            self.warn(f"the lists {', '.join(found)} go unused without {', '.join(missing)}.")
-            return {}
+            raise DataError(
+                f"{next(iter(found.values()))} is one of a set of lists, which lacks "
+                f"{', '.join(missing)}. {self.layout.needs}"
+            )
         return found
 
     def sample(
@@ -108,6 +111,16 @@ class Download:
 
     def warn(self, message: str) -> None:
         _log.warning("%s: %s", self.layout.title, message)
+
+
+def only(recognises: Callable[[Path], bool], *patterns: str) -> Callable[[Path], bool]:
+    """For a data set that looks like anyone's class folders, and is theirs once other files join."""
+
+    def holds_no_other(root: Path) -> bool:
+        ours = {root / found.name for pattern in patterns for found in walk(root, pattern)}
+        return all(path in ours for folder in subfolders(root) for path in find_media(folder))
+
+    return lambda root: recognises(root) and holds_no_other(root)
 
 
 def has(*landmarks: str) -> Callable[[Path], bool]:

@@ -3,6 +3,7 @@
 import mimetypes
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import FileResponse
@@ -11,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from facevet.faces.quality import Quality
 from facevet.serve.guard import Guard
 from facevet.serve.monitoring import CountRequests, Metrics
 from facevet.serve.refusals import Linger, refusal_response
@@ -35,6 +37,8 @@ def create_app(settings: Settings) -> ASGIApp:
     )
     app.include_router(api_routes(service, settings))
     app.include_router(operations_routes(service, metrics))
+    describe = app.openapi
+    app.openapi = lambda: _with_quality_as_object(describe())  # type: ignore[method-assign]
 
     # Windows may have scripts registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
@@ -49,3 +53,10 @@ def create_app(settings: Settings) -> ASGIApp:
         return refusal_response(error)
 
     return Linger(CountRequests(Guard(app, settings.api_key), metrics))
+
+
+def _with_quality_as_object(document: dict[str, Any]) -> dict[str, Any]:
+    """pydantic describes a named tuple as a list, but a result gives this one by name."""
+    measures = {name: {"type": "number"} for name in Quality._fields}
+    document["components"]["schemas"]["Quality"] = {"type": "object", "properties": measures}
+    return document

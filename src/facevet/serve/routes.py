@@ -30,7 +30,7 @@ _CHECK_FORM = {
         "face": {
             "type": "string",
             "default": "",
-            "description": "`largest` or `X,Y,W,H`, to judge that face alone. By default all faces.",
+            "description": "`largest` or `X,Y,W,H`, to judge that face and no other.",
         },
     },
 }

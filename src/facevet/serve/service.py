@@ -1,21 +1,21 @@
 """The models behind the routes, and the path of one upload through them."""
 
 import asyncio
-import os
 import time
 from typing import Any
 
-from PIL import Image
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from facevet.checking import Checker
+from facevet.checking.checker import Checker
+from facevet.checking.threads import usable_cores
 from facevet.errors import FacevetError, ModelError
 from facevet.files import sha256_of
 from facevet.media.opening import is_still
+from facevet.model.runtime import model_path
 from facevet.serve.lanes import Lane, Places
 from facevet.serve.monitoring import Metrics
 from facevet.serve.settings import Settings
@@ -29,18 +29,16 @@ class Service:
         self._settings = settings
         self._metrics = metrics
         self.checker = Checker("all", settings.models, threads=1)
-        # Models are loaded by now, but the face detector only on its first use.
-        self.checker.check(Image.new("RGB", (64, 64)))
         self.default_task = self._task_of_own_models()
 
-        cores = max(1, (os.cpu_count() or 1) // settings.workers)
+        cores = usable_cores()
         self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
         # Never one thread alone, or a long video would hold up every short one.
         self._videos = Lane("video", max(2, cores // 2), settings.queue, retry_seconds=10)
         self._uploads = Places("upload", _UPLOADS_AT_ONCE + settings.queue, retry_seconds=5)
 
     def _task_of_own_models(self) -> str:
-        own = {sha256_of(path) for path in self._settings.models}
+        own = {sha256_of(model_path(str(path))) for path in self._settings.models}
         tasks = [task for task, model in self.checker.models.items() if model.sha256 in own]
         return "all" if len(tasks) > 1 else next(iter(tasks), "liveness")
 

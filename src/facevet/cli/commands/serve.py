@@ -31,7 +31,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Its private key, if in another file.")
     ] = None,
     workers: Annotated[
-        int, typer.Option(min=1, help="Processes, which share the cores between them.")
+        int, typer.Option(min=1, help="Processes. Each can use up to 8 cores.")
     ] = Settings.workers,
     max_upload_mb: Annotated[
         int, typer.Option(min=1, help="Larger uploads get 413.")

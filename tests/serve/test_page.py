@@ -1,0 +1,204 @@
+"""The page in Chromium, with a video file as its camera."""
+
+import zipfile
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from facevet import Checker
+from facevet.datasets import read_dataset
+from tests.serve.support import HOSTILE_NAME, KEY, encoded
+from tests.support.browser import INSTALL, chromium, fake_camera, launch
+from tests.support.media import as_attack
+
+expect = pytest.importorskip("playwright.sync_api", reason=INSTALL).expect
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    """The file that the camera shows. It is read anew each time the camera starts."""
+    return tmp_path_factory.mktemp("camera") / "scene.mjpeg"
+
+
+@pytest.fixture(scope="module")
+def browser(scene, photo):
+    scene.write_bytes(photo)
+    with chromium(*fake_camera(scene), "--deny-permission-prompts") as browser:
+        yield browser
+
+
+@contextmanager
+def visiting(browser, client, path="/", permissions=("camera",), **options):
+    """Fails on any script error, policy violation, dialog or request to another address."""
+    with browser.new_context(permissions=permissions, **options) as context:
+        page, problems = context.new_page(), []
+        own = (str(client.base_url), "blob:", "data:")
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
+        page.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
+        page.goto(str(client.base_url.join(path)))
+        yield page
+        assert not problems
+
+
+@pytest.fixture
+def page(browser, client):
+    with visiting(browser, client, viewport={"width": 360, "height": 700}) as page:
+        page.get_by_label("Prints and screens").check()
+        yield page
+
+
+def upload(name, content):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+
+
+def test_each_face_gets_a_box_and_a_verdict(page, scene, face):
+    scene.write_bytes(encoded(np.hstack([face, as_attack(face)])))
+    page.get_by_role("button", name="Start camera").press("Enter")
+    # The picture is mirrored.
+    expect(page.locator("#readings li")).to_contain_text(["Attack", "Live"])
+    view = page.locator("#view video").bounding_box()
+    for verdict, middle in [("attack", 0.25), ("bona_fide", 0.75)]:
+        box = page.locator(f".box[data-verdict={verdict}]").bounding_box()
+        share = (box["x"] + box["width"] / 2 - view["x"]) / view["width"]
+        assert share == pytest.approx(middle, abs=0.03)
+    expect(page.locator("#camera-scope")).to_contain_text("Not checked")
+
+    page.route("**/v1/check", lambda route: route.abort())
+    expect(page.get_by_role("alert")).to_contain_text("can't be reached")
+    expect(page.locator(".box")).to_have_count(0)
+
+
+def test_a_poor_picture_gets_a_hint(page, scene, face):
+    far = np.asarray(Image.fromarray(face).reduce(2))
+    for pixels, hint in [(far, "Move closer"), (face // 5, "More light")]:
+        scene.write_bytes(encoded(pixels, quality=95))
+        page.get_by_role("button", name="Start camera").click()
+        expect(page.locator("#readings")).to_contain_text(hint, ignore_case=True)
+        page.get_by_role("button", name="Stop camera").click()
+        expect(page.locator("#readings")).to_be_empty()
+
+
+def test_a_verdict_is_steady_and_a_few_good_frames_earn_no_pass(page):
+    def shown(frames):
+        return page.evaluate(
+            """async (frames) => {
+              const steadier = new (await import("./page/steadying.js")).Steadier();
+              const names = { b: "bona_fide", a: "attack", u: "undetermined" };
+              const box = [0, 0, 9, 9];
+              const see = (letter) => steadier.update([{ box, verdict: names[letter] }]);
+              return [...frames].map((letter) => see(letter)[0].verdict[0]).join("");
+            }""",
+            frames,
+        )
+
+    assert shown("bbbbbabbubbb") == "ppppbbbbbbbb"
+    assert shown("bbbbbbaaabba") == "ppppbbbbaaaa"
+    assert "b" not in shown("bbabbabbabba")
+    assert "b" not in shown("bubububububu")
+
+
+def test_files_are_judged_and_their_names_stay_text(page, face, photo, video):
+    page.locator("#picker").set_input_files(
+        [
+            upload(HOSTILE_NAME, photo),
+            upload("attack.png", encoded(as_attack(face), "PNG")),
+            upload("x" * 200, video),
+            upload(HOSTILE_NAME, b"words"),
+            upload("huge.mp4", bytes(3_000_001)),
+        ]
+    )
+    verdicts = ["Live", "Attack", "Live", "Not checked", "Not checked"]
+    expect(page.locator(".findings > .badge")).to_contain_text(verdicts)
+    expect(page.locator(".result h3").first).to_have_text(HOSTILE_NAME)
+    expect(page.locator(".result").last).to_contain_text("3 MB")
+    expect(page.locator("b, img[src=x]")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_dropped_file_waits_out_a_busy_server(page, photo):
+    busy = {"status": 503, "headers": {"Retry-After": "1"}}
+    page.route("**/v1/check", lambda route: route.fulfill(**busy), times=1)
+    page.get_by_label("Face swaps").check()
+    dropped = page.evaluate_handle(
+        """(bytes) => {
+          const dropped = new DataTransfer();
+          dropped.items.add(new File([Uint8Array.from(bytes)], "dropped.jpg"));
+          return dropped;
+        }""",
+        list(photo),
+    )
+    page.dispatch_event("footer", "drop", {"dataTransfer": dropped})
+    expect(page.locator(".findings > .badge")).to_contain_text("No swap found")
+
+
+def test_recorded_clips_unpack_to_a_data_set(page, scene, face, models, tmp_path):
+    for kind, pixels in [("live", face), ("screen attack", as_attack(face))]:
+        scene.write_bytes(encoded(pixels))
+        page.get_by_role("button", name=f"Record {kind}").press("Enter")
+        expect(page.locator("#cue")).to_contain_text("Recording")
+        expect(page.locator("#cue")).not_to_contain_text(": 10")
+        page.keyboard.press("Enter")
+        expect(page.locator("#recorder-status")).to_contain_text("Clips:")
+        page.get_by_role("button", name="Stop camera").click()
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Save clips").click()
+    with zipfile.ZipFile(saving.value.path()) as archive:
+        archive.extractall(tmp_path)
+
+    checker = Checker(model=models[0])
+    found = {
+        s.label: (s.attack_type, checker.check(s.path).verdict) for s in read_dataset(tmp_path)
+    }
+    assert found == {"bona_fide": ("", "bona_fide"), "attack": ("screen", "attack")}
+
+
+def test_a_denied_camera_is_explained(browser, client):
+    with visiting(browser, client, permissions=()) as page:
+        page.get_by_role("button", name="Start camera").click()
+        expect(page.get_by_role("alert")).to_contain_text("denied")
+
+
+def test_a_missing_camera_is_explained(browser, client):
+    no_cameras = "--use-fake-device-for-media-stream=device-count=0"
+    with launch(browser.browser_type, no_cameras) as bare, visiting(bare, client) as page:
+        page.get_by_role("button", name="Start camera").click()
+        expect(page.get_by_role("alert")).to_contain_text("No camera was found")
+
+        # What browsers do over plain HTTP on any address but loopback.
+        page.evaluate("delete Navigator.prototype.mediaDevices")
+        page.get_by_role("button", name="Start camera").click()
+        expect(page.get_by_role("alert")).to_contain_text("--tls-cert")
+
+
+def test_the_page_asks_for_the_key(browser, keyed, photo):
+    with visiting(browser, keyed) as page:
+        page.get_by_label("API key").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("not this server's key")
+        page.keyboard.type(f"{KEY}\n")
+        expect(page.get_by_role("button", name="Start camera")).to_be_focused()
+        page.locator("#picker").set_input_files(upload("a.jpg", photo))
+        expect(page.locator(".findings > .badge")).to_contain_text("Live")
+
+
+def test_the_api_docs_work_offline(browser, client, photo):
+    with visiting(browser, client, "/docs#/checking/check_v1_check_post") as page:
+        page.get_by_role("button", name="Try it out").click()
+        page.locator("input[type=file]").set_input_files(upload("a.jpg", photo))
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"verdict": "bona_fide"')
+
+
+def test_a_page_on_another_origin_can_not_use_the_server(browser, client, keyed):
+    target = str(client.base_url.join("/v1/check"))
+    with browser.new_context(bypass_csp=True) as context:
+        page = context.new_page()
+        page.goto(str(keyed.base_url.join("/health")))
+        send = "(url) => fetch(url, {method: 'POST', mode: 'no-cors', body: 'x'}).catch(() => {})"
+        page.evaluate(send, target)
+    assert 'facevet_requests_total{status="403"} 1.0' in client.get("/metrics").text

@@ -51,7 +51,7 @@ def _statistics(counts: np.ndarray, pairs: int) -> NDArray[np.float64]:
     sum_i = sum_j = sum_ii = sum_jj = sum_ij = 0
     for i in range(LEVELS):
         for j in range(LEVELS):
-            count = np.int64(counts[i, j])
+            count = int(counts[i, j])
             if count:
                 share = count / pairs
                 energy += share * share

@@ -8,7 +8,7 @@ from facevet.errors import DataError
 
 Colour = Literal["grey", "rgb", "any"]
 
-_CHANNELS = {"grey": [()], "rgb": [(3,)], "any": [(), (3,)]}
+_CHANNELS: dict[Colour, list[tuple[int, ...]]] = {"grey": [()], "rgb": [(3,)], "any": [(), (3,)]}
 _WORDS = {
     "grey": "a grey picture (height x width)",
     "rgb": "an RGB picture (height x width x 3)",

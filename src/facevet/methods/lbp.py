@@ -32,6 +32,7 @@ class LbpLearner(ClassicalLearner):
                     panel.plot(shares, ("o-", "x--")[label], color=colour, label=name)
             for panel, (points, radius) in zip(axes, SCALES, strict=True):
                 panel.set(title=f"P = {points}, R = {radius}", xlabel="code")
+                panel.locator_params("x", integer=True)
             axes[0].set_ylabel("share of pixels")
             axes[0].legend()
 

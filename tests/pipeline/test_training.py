@@ -103,7 +103,7 @@ def test_copies_in_unsplit_data_stay_on_one_side(rows, run, tmp_path):
 
 def test_one_class_is_refused_with_the_remedy(rows, run, tmp_path):
     live = [row for row in rows if row["label"] == "bona_fide"]
-    with pytest.raises(DataError, match="no attack sample. Add some"):
+    with pytest.raises(DataError, match=r"no attack sample\. Add some"):
         run(live)
     empty = save(tmp_path / "room.png", room(np.random.default_rng(0)))
     with pytest.raises(DataError, match=r"No attack training sample shows a face.*room\.png"):

@@ -15,6 +15,7 @@ from typing import Any
 
 import dask
 from distributed import LocalCluster, SpecCluster
+from distributed.core import Status
 from distributed.system import MEMORY_LIMIT
 
 from facevet.cache import Cache
@@ -122,9 +123,16 @@ def batch_cluster(system: str, jobs: int, options: Mapping[str, Any]) -> Iterato
 
 
 async def _submit(cluster: Any, jobs: int) -> None:
-    """Waits for the submission, so that a refused job is an error and not an endless wait."""
-    cluster.scale(jobs=jobs)
-    await cluster
+    """Unlike `scale`, which only logs it, this raises when the batch system refuses a job."""
+    for _ in range(jobs):
+        cluster.worker_spec.update(cluster.new_worker_spec())
+    try:
+        await cluster
+    except RuntimeError:
+        # Closing the cluster asserts that no job is left unsettled.
+        for job in cluster.workers.values():
+            job.status = Status.failed
+        raise
 
 
 @contextmanager

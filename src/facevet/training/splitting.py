@@ -10,16 +10,22 @@ from facevet.protocols import Fold
 from facevet.recipes.schema import Recipe
 from facevet.types import Label, Sample
 
+_PLACE = "facevet.place"
+
 
 def cut_keeping_copies(
     cut: Callable[[Sequence[Sample]], list[Fold]], samples: Sequence[Sample]
 ) -> list[Fold]:
     """Copies and near-identical frames stay on one side, whether or not the data say so."""
-    grouped = group_copies(samples)
-    originals = {id(copy): sample for copy, sample in zip(grouped, samples, strict=True)}
+    # A protocol may hand back changed samples, so each stand-in carries its place.
+    stand_ins = [
+        replace(one, columns={**one.columns, _PLACE: str(place)})
+        for place, one in enumerate(group_copies(samples))
+    ]
 
     def restored(part: Iterable[Sample]) -> list[Sample]:
-        return [originals[id(sample)] for sample in part]
+        pairs = ((one, samples[int(one.columns[_PLACE])]) for one in part)
+        return [replace(one, path=real.path, columns=real.columns) for one, real in pairs]
 
     return [
         replace(
@@ -28,7 +34,7 @@ def cut_keeping_copies(
             validation=restored(fold.validation),
             test=restored(fold.test),
         )
-        for fold in cut(grouped)
+        for fold in cut(stand_ins)
     ]
 
 

@@ -1,4 +1,4 @@
-"""What cameras and codecs do to a picture. Both classes get the same, so it tells a model nothing."""
+"""What cameras and codecs do. Both classes get the same, so it tells a model nothing."""
 
 import io
 import math
@@ -13,7 +13,7 @@ from facevet.types import Pixels
 
 
 def filmed(picture: Canvas, chance: Chance, harshness: float = 1) -> Pixels:
-    """The picture through a random camera, as harsh as a poor webcam at 1. It may come out smaller."""
+    """Through a random camera, as harsh as a poor webcam at 1. It may come out smaller."""
     picture = _focused(_exposed(picture, chance, harshness), chance, harshness)
     if chance.happens(0.35):
         picture = paint.resized(
@@ -51,6 +51,10 @@ def _exposed(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
     warmth, tint = chance.within(0.16), chance.within(0.06)
     balance = np.exp(np.float32([warmth, tint, -warmth]) * harshness * chance.between(0, 1))
     stops = chance.between(-1.3, 0.7) * harshness * chance.between(0, 1)
+    if chance.happens(0.6 * harshness):
+        # Automatic exposure aims at a middle grey.
+        wanted = chance.between(0.33, 0.6) / max(float(picture[::4, ::4].mean()), 0.05)
+        stops = min(math.log2(wanted), 1.2) * chance.between(0.6, 1)
     haze = chance.between(-0.06, 0.16) * harshness * chance.between(0, 1)
     saturation = chance.log_between(0.5, 1.35) ** harshness
     picture = paint.recoloured(picture, balance * 2**stops * (1 - haze), haze, saturation)

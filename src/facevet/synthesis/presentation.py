@@ -77,12 +77,12 @@ def made_up_attack(view: View, props: Props, chance: Chance) -> tuple[View, str]
             return _tilted(
                 replace(view, picture=filling_screen(view, room, chance)), chance
             ), "screen"
-        return _staged(view, on_screen(view, room, chance), props, chance, dim=0.4), "screen"
+        return _staged(view, on_screen(view, room, chance), props, chance, dim=0.55), "screen"
     if chance.happens(0.07):
         return _tilted(replace(view, picture=filling_paper(view, chance)), chance), "print"
     if chance.happens(0.2):
         return _worn(view, props, chance), "print"
-    return _staged(view, on_paper(view, chance), props, chance, dim=0.65), "print"
+    return _staged(view, on_paper(view, chance), props, chance, dim=0.8), "print"
 
 
 def _tilted(view: View, chance: Chance) -> View:
@@ -100,7 +100,7 @@ def _staged(view: View, held: Held, props: Props, chance: Chance, dim: float) ->
         behind = paint.blurred(warped(holder.picture, shift), chance.between(0.4, 1.8))
     else:
         behind = _room(props, chance)
-    behind = paint.recoloured(behind, chance.log_between(dim, 1.2), 0, chance.between(0.5, 1.05))
+    behind = paint.recoloured(behind, chance.log_between(dim, 1.4), 0, chance.between(0.5, 1.05))
     picture = paint.over(
         held.picture, behind, paint.blurred(held.outline, chance.between(0.3, 1.2))
     )

@@ -18,7 +18,7 @@ _MATTE_FACE_SIDE = 32
 class Scene:
     pixels: Pixels
     face: Face
-    person: Pixels | None = None
+    person: np.ndarray | None = None
     """255 on the person and 0 on the room, roughly."""
 
     @property

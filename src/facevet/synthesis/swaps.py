@@ -106,7 +106,7 @@ def _colour_matched(face: Canvas, view: View, mask: Canvas, chance: Chance) -> C
 
 
 def _mask(view: View, chance: Chance) -> Canvas:
-    """From brows to chin, or only the features, or a plain rectangle, as swappers old and new use."""
+    """From brows to chin, or only the features, or the plain rectangle of early swappers."""
     left_eye, right_eye, _, left_mouth, right_mouth = np.array(view.face.landmarks)
     eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
     down = mouth - eyes

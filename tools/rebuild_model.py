@@ -1,0 +1,116 @@
+"""Rebuild a bundled model from the public data that docs/models.md lists.
+
+    python tools/rebuild_model.py liveness|deepfake DOWNLOADS WORK
+
+It gathers the files into WORK, lists each source in a manifest, and runs `facevet train` there.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from PIL import Image
+
+from facevet.datasets import manifest_row, read_dataset
+from facevet.model.runtime import model_path
+from facevet.tables import write_table
+from facevet.types import Task
+
+Row = dict[str, object]
+
+COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight"]
+# Later SDFVD clips are kept for judging, and clip 10 shows a child.
+SDFVD_CLIPS = set(range(1, 36)) - {10}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=get_args(Task))
+    parser.add_argument("downloads", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--gather-only", action="store_true")
+    options = parser.parse_args()
+    manifests = gather(options.task, options.downloads, options.work)
+    if not options.gather_only:
+        built = f"{options.task}.onnx"
+        train = [sys.executable, "-m", "facevet", "train", options.task, *manifests, "--out", built]
+        subprocess.run(train, cwd=options.work, check=True)
+        shutil.copyfile(options.work / built, model_path(options.task))
+
+
+def gather(task: Task, downloads: Path, work: Path) -> list[str]:
+    """Copy the task's files into `work`, and name the manifests written there."""
+    sources = {"wild": wild, "portraits": portraits, "sdfvd": sdfvd}
+    if task == "liveness":
+        sources |= {"webcam-screens": webcam_screens, "nuaa": nuaa}
+        for path in sorted((downloads / "rooms").glob("*.jpg")):
+            if re.fullmatch("[0-9a-f]{16}", path.stem):
+                shrink(path, work / "rooms" / path.name, 400, quality=80)
+    manifests = []
+    for name, rows_of in sources.items():
+        manifests.append(f"{task}-{name}.csv")
+        rows = [{"split": "train"} | row for row in rows_of(task, downloads / name, work / name)]
+        for row in rows:
+            row["path"] = f"{name}/{row['path']}"
+        write_table(work / manifests[-1], COLUMNS, rows)
+    return manifests
+
+
+def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    for path in sorted(source.glob("*.jpg")):
+        copy(path, target / path.name)
+        yield {"path": path.name, "label": "bona_fide", "subject": path.stem}
+
+
+def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    for path in sorted(source.glob("*_front/[0-9]*.jpg")):
+        shrink(path, target / path.name, 600, quality=92)
+        weight = {"liveness": 2, "deepfake": 6}[task]
+        yield {"path": path.name, "label": "bona_fide", "subject": path.stem[:3], "weight": weight}
+
+
+def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    for sample in read_dataset(source):
+        if int(re.sub(r"\D", "", sample.path.stem)) not in SDFVD_CLIPS:
+            continue
+        if task == "liveness" and sample.label == "attack":
+            continue
+        copy(sample.path, target / sample.path.name)
+        weight = 15 if task == "liveness" else {"bona_fide": 100, "attack": 80}[sample.label]
+        yield manifest_row(sample) | {"path": sample.path.name, "split": "train", "weight": weight}
+
+
+def webcam_screens(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    for sample in read_dataset(source):
+        copy(sample.path, target / sample.name)
+        attack_type = "screen" if sample.label == "attack" else ""
+        yield {"path": sample.name, "label": sample.label, "attack_type": attack_type, "weight": 2}
+
+
+def nuaa(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    """Its terms keep it out of the weights: a part of its training list sets the thresholds."""
+    training_list = [sample for sample in read_dataset(source) if sample.split != "test"]
+    for sample in training_list[::6]:
+        copy(sample.path, target / sample.name)
+        yield manifest_row(sample) | {"split": "validation"}
+
+
+def copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def shrink(source: Path, target: Path, side: int, quality: int) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with Image.open(source) as image:
+        image.thumbnail((side, side))
+        image.convert("RGB").save(target, quality=quality)
+
+
+if __name__ == "__main__":
+    main()

@@ -155,6 +155,12 @@ def test_a_video_too_large_for_memory_is_read_from_its_temporary_file(client, tm
     assert post(client, content).json()["liveness"]["reason"] == "no_face"
 
 
+def test_a_fault_in_the_server_lets_nobody_in(client, photo, monkeypatch):
+    monkeypatch.delattr(facevet.Checker, "check")
+    response = post(client, photo, headers={"Connection": "close"})
+    assert (response.status_code, response.json()["verdict"]) == (500, "undetermined")
+
+
 def test_the_cards_are_those_of_the_models_in_use(client, models):
     cards = client.get("/v1/models").json()
     assert [cards[task]["sha256"] for task in ("liveness", "deepfake")] == [*map(sha256_of, models)]

@@ -1,5 +1,6 @@
 """Large, slow, abandoned and too many requests."""
 
+import asyncio
 import http.client
 import select
 import tempfile
@@ -10,9 +11,11 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from starlette.requests import ClientDisconnect
 
 from facevet import Checker
 from facevet.serve import service
+from facevet.serve.lanes import Lane
 from tests.serve.support import MULTIPART, PART, begin_upload, post, running, status_of, wait_for
 
 
@@ -142,6 +145,22 @@ def test_a_video_is_dropped_when_its_caller_hangs_up(client, held, video):
     client.get("/health")
     held.release.set()
     wait_for(lambda: hang_ups(client) == before + 1)
+
+
+def test_a_caller_who_hangs_up_leaves_the_queue():
+    async def scenario():
+        lane, release = Lane("video", threads=1, queue=1, retry_seconds=1), threading.Event()
+        stays, leaves = asyncio.Future(), asyncio.Future()
+        first = asyncio.create_task(lane.run(lambda: release.wait(30), stays))
+        second = asyncio.create_task(lane.run(lambda: "ran", leaves))
+        leaves.set_result(None)
+        with pytest.raises(ClientDisconnect):
+            await second
+        lane.refuse_if_full()
+        release.set()
+        assert await first
+
+    asyncio.run(scenario())
 
 
 def test_sixteen_clients_lose_nothing_and_get_their_own_answers(client, photo):

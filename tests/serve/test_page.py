@@ -66,7 +66,7 @@ def test_each_face_gets_a_box_and_a_verdict(page, scene, face):
         box = page.locator(f".box[data-verdict={verdict}]").bounding_box()
         share = (box["x"] + box["width"] / 2 - view["x"]) / view["width"]
         assert share == pytest.approx(middle, abs=0.03)
-    expect(page.locator("#camera-scope")).to_contain_text("Not checked")
+    expect(page.locator("#camera-scope")).to_contain_text("Not checked: face swap")
 
     page.route("**/v1/check", lambda route: route.abort())
     expect(page.get_by_role("alert")).to_contain_text("can't be reached")

@@ -52,6 +52,10 @@ def create_app(settings: Settings) -> ASGIApp:
     async def refuse(_: Request, error: HTTPException) -> Response:
         return refusal_response(error)
 
+    @app.exception_handler(Exception)
+    async def fail(_: Request, __: Exception) -> Response:
+        return refusal_response(HTTPException(500, "The server failed. Its log has the cause."))
+
     return Linger(CountRequests(Guard(app, settings.api_key), metrics))
 
 

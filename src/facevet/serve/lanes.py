@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from starlette.requests import ClientDisconnect
 
 from facevet.serve.refusals import overloaded
 
@@ -38,6 +40,12 @@ class Lane(Places):
         super().__init__(name, threads + queue, retry_seconds)
         self._threads = ThreadPoolExecutor(threads, f"facevet-{name}")
 
-    async def run(self, work: Callable[[], Outcome]) -> Outcome:
+    async def run(self, work: Callable[[], Outcome], hang_up: asyncio.Future[Any]) -> Outcome:
+        """Work that is still waiting when its caller hangs up gives up its place at once."""
         with self.take():
-            return await asyncio.wrap_future(self._threads.submit(work))
+            job = self._threads.submit(work)
+            outcome = asyncio.wrap_future(job)
+            await asyncio.wait([outcome, hang_up], return_when=asyncio.FIRST_COMPLETED)
+            if job.cancel():
+                raise ClientDisconnect
+            return await outcome

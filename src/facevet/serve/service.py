@@ -70,7 +70,6 @@ class Service:
                 raise ClientDisconnect
 
         def work() -> JSONResponse:
-            stop_if_abandoned()
             result = self.checker.check(
                 upload.file, name=upload.filename, progress=stop_if_abandoned, **options
             )
@@ -80,7 +79,7 @@ class Service:
 
         try:
             lane = self.photos if await run_in_threadpool(is_still, upload.file) else self._videos
-            response = await lane.run(work)
+            response = await lane.run(work, hang_up)
         finally:
             hang_up.cancel()
         self._metrics.seconds.labels(lane.name).observe(time.perf_counter() - started)

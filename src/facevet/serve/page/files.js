@@ -2,7 +2,7 @@
 
 import { checkPatiently } from "./api.js";
 import { byId, element } from "./dom.js";
-import { TASK_NAMES, badge, capitalised, gravest, placeBox, tasksOf, unchecked } from "./verdicts.js";
+import { TASK_NAMES, badge, gravest, placeBox, tasksOf, unchecked } from "./verdicts.js";
 
 export function acceptFiles(info, chosenTask) {
   // As on the server, a video does not hold up the photos.
@@ -56,10 +56,10 @@ async function examine(file, task, info, signal) {
     });
     const result = await checkPatiently(file, task, signal);
     const scope = element("p", { className: "quiet" }, unchecked(result));
-    const lines = describe(result, info.reasons).map((line) => element("p", {}, line));
+    const lines = [...describe(result, info.reasons), ...listFaces(result.faces, task, info.reasons)];
     return [preview(file, result, task), findings(file, badge(result.verdict, task), ...lines, scope)];
   } catch (refusal) {
-    return [findings(file, badge("error"), element("p", {}, capitalised(refusal.message)))];
+    return [findings(file, badge("error"), element("p", {}, refusal.message.replace(`${file.name}: `, "")))];
   }
 }
 
@@ -67,8 +67,8 @@ const findings = (file, ...parts) =>
   element("div", { className: "findings" }, element("h3", {}, file.name), ...parts);
 
 function describe(result, reasons) {
-  const sentence = (judged, task) => {
-    const { score, reason, hint, flagged, accept_below, reject_from } = judged[task];
+  return tasksOf(result).map((task) => {
+    const { score, reason, hint, flagged, accept_below, reject_from } = result[task];
     const rule = score >= reject_from ? `attack from ${reject_from.toFixed(2)}` : `passes below ${accept_below.toFixed(2)}`;
     const stretches = flagged.map(([start, end]) => `${start.toFixed(1)} to ${end.toFixed(1)} s`);
     const clauses = [
@@ -77,12 +77,17 @@ function describe(result, reasons) {
       hint,
       stretches.length && `suspect from ${stretches.join(", ")}`,
     ];
-    return `${TASK_NAMES[task]}: ${clauses.filter(Boolean).join("; ")}.`;
-  };
-  const lines = tasksOf(result).map((task) => sentence(result, task));
-  if (result.faces.length < 2) return lines;
-  const ofFace = (face, place) => `Face ${place + 1}. ${tasksOf(face).map((task) => sentence(face, task)).join(" ")}`;
-  return [...lines, ...result.faces.map(ofFace)];
+    return element("p", {}, `${TASK_NAMES[task]}: ${clauses.filter(Boolean).join("; ")}.`);
+  });
+}
+
+function listFaces(faces, task, reasons) {
+  if (faces.length < 2) return [];
+  return faces.map((face, place) => {
+    const { verdict, reason } = gravest(face);
+    const note = face.counts ? (reasons[reason] ?? "") : "a bystander, not counted";
+    return element("p", { className: "quiet" }, `Face ${place + 1} `, badge(verdict, task), ` ${note}`);
+  });
 }
 
 function preview(file, { media, faces }, task) {

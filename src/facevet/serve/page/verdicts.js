@@ -42,7 +42,11 @@ export function placeBox(box, [x, y, width, height], picture, label) {
 export function unchecked(result) {
   const findings = tasksOf(result).map((task) => result[task]);
   const covered = findings.flatMap((finding) => finding.covers);
-  const kinds = new Set(findings.flatMap((finding) => finding.not_checked));
+  const notRun = Object.keys(TASK_NAMES).filter((task) => !result[task]);
+  const kinds = new Set([
+    ...notRun.map((task) => TASK_NAMES[task].toLowerCase()),
+    ...findings.flatMap((finding) => finding.not_checked),
+  ]);
   const left = [...kinds].filter((kind) => !covered.includes(kind));
   return left.length ? `Not checked: ${left.join(", ").replaceAll("_", " ")}.` : "";
 }

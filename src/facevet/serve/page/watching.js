@@ -7,6 +7,7 @@ import { Steadier } from "./steadying.js";
 import { badge, capitalised, gravest, placeBox, unchecked } from "./verdicts.js";
 
 const SECONDS_PER_FRAME = 0.125;
+const SECONDS_UNTIL_STALE = 3;
 // Compression hides the grain of a print or a screen.
 const JPEG_QUALITY = 0.95;
 
@@ -32,6 +33,8 @@ async function run(task, signal) {
     const turn = pause(SECONDS_PER_FRAME);
     // A hidden tab gets no animation frames, so it sends nothing.
     await new Promise(requestAnimationFrame);
+    // An old verdict must not stay on a picture that nobody is judging.
+    const staleness = setTimeout(clear, SECONDS_UNTIL_STALE * 1000);
     try {
       const result = await check(await snapshot(), task, signal);
       if (signal.aborted) return;
@@ -41,11 +44,12 @@ async function run(task, signal) {
       tell(byId("camera-problem"), "");
     } catch (refusal) {
       if (signal.aborted) return;
-      // An old verdict must not stay on a picture that nobody is judging.
       steadier = new Steadier();
       clear();
       tell(byId("camera-problem"), refusal.message);
       await pause(refusal.retrySeconds || 1);
+    } finally {
+      clearTimeout(staleness);
     }
     await turn;
   }
@@ -69,7 +73,7 @@ function draw(tracks, picture, task) {
   // Boxes stay in the document while their face does, so that they glide.
   const layer = byId("boxes");
   const shown = tracks.map((track) => {
-    if (!boxes.has(track)) boxes.set(track, layer.appendChild(element("div")));
+    if (!boxes.get(track)?.isConnected) boxes.set(track, layer.appendChild(element("div")));
     const label = badge(track.verdict, task, capitalised(track.hint) || undefined);
     return placeBox(boxes.get(track), shownAt(track), picture, label);
   });

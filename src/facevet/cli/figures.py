@@ -1,7 +1,9 @@
-"""An evaluation's main figures in a terminal."""
+"""The main figures of an evaluation or a calibration, in a terminal."""
 
 import itertools
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -12,15 +14,15 @@ from facevet.cli.terminal import printable
 from facevet.metrics.summary import Summary
 from facevet.report.wording import figure, heading, interval
 
+if TYPE_CHECKING:
+    from facevet.calibration import Calibration
+
 _KEYS = ("samples", "unscored", "auc", "apcer", "bpcer", "hter", "eer")
 _MAX_ROWS = 20
 
 
 def print_figures(figures: Summary, report: Path) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(overflow="fold")
-    for key in _KEYS:
-        table.add_column(heading(key), justify="right", no_wrap=True)
+    table = _table(map(heading, _KEYS))
     table.add_row("all", *(figure(figures[key], key) for key in _KEYS), style="bold")
     sections = [
         ("data set", figures["data_sets"] if len(figures["data_sets"]) > 1 else {}),
@@ -34,15 +36,55 @@ def print_figures(figures: Summary, report: Path) -> None:
             table.add_row(Text(printable(f"{kind} {name}")), *cells)
         if len(parts) > _MAX_ROWS:
             table.add_row(f"and {len(parts) - _MAX_ROWS:,} more")
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(table)
-    intervals = [
+    intervals = ", ".join(
         f"{heading(key)} {interval(ends, key)}"
         for key, ends in figures["intervals"].items()
         if ends and key in _KEYS
-    ]
-    if intervals:
-        console.print(f"\n95% intervals: {', '.join(intervals)}.")
-    for note in figures["notes"]:
-        console.print(printable(note))
-    console.print(printable(f"Report: {report}"), soft_wrap=True)
+    )
+    first = [f"95% intervals: {intervals}."] if intervals else []
+    _print(table, [*first, *figures["notes"], f"Report: {report}"])
+
+
+def print_calibration(result: "Calibration", model: Path) -> None:
+    table = _table(["Before", "After", "95% interval"])
+    old, new, before, after = (
+        result.old_thresholds,
+        result.new_thresholds,
+        result.before,
+        result.after,
+    )
+    table.add_row("Threshold: passes below", figure(old.accept_below), figure(new.accept_below))
+    table.add_row("Threshold: attack from", figure(old.reject_from), figure(new.reject_from))
+
+    def add_rate(name: str, key: str, was: Summary, now: Summary, style: str = "") -> None:
+        ends = interval(now["intervals"][key], key) or "too few groups"
+        table.add_row(
+            Text(printable(name)), figure(was[key], key), figure(now[key], key), ends, style=style
+        )
+
+    for key in ("bpcer", "apcer"):
+        role = "the target" if key == result.target.rate else "the price"
+        add_rate(f"{heading(key)}, {role}", key, before, after, "bold")
+    for name, now in itertools.islice(after["attack_types"].items(), _MAX_ROWS):
+        add_rate(f"  {name}", "apcer", before["attack_types"][name], now)
+    bona_fide, attack = (figures["samples"] for figures in after["classes"].values())
+    measured = (
+        f"Set for {result.target} and measured on the same {bona_fide:,} bona fide and "
+        f"{attack:,} attack samples, {after['unscored']:,} of them unscored."
+    )
+    _print(table, [measured, *result.notes, f"Model: {model}"])
+
+
+def _table(headings: Iterable[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(overflow="fold")
+    for words in headings:
+        table.add_column(words, justify="right", no_wrap=True)
+    return table
+
+
+def _print(table: Table, sentences: Iterable[str]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(table, "")
+    for sentence in sentences:
+        console.print(printable(sentence), soft_wrap=True)

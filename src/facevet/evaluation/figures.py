@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from facevet.evaluation.record import Band, RunRecord
-from facevet.evaluation.rows import DATA_SET, FRAME_COLUMNS, sample_row
+from facevet.evaluation.rows import DATA_SET, DEFAULT_BAND, FRAME_COLUMNS, sample_row
 from facevet.evaluation.scoring import ScoredSample
 from facevet.evaluation.sheet import NO_VIDEO, Sheet, sheet_of
 from facevet.metrics.outcomes import ATTACK, BONA_FIDE, Categories, Outcomes
 from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
 
 MAX_VALUES_WITH_INTERVALS = 50
+_ON_A_CARD = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ def figures_of(scored: Iterable[ScoredSample]) -> Summary:
     return summarise(sheet_of(map(sample_row, scored), FRAME_COLUMNS).outcomes)
 
 
+def card_values(figures: Summary) -> dict[str, float]:
+    """The figures that a model's card keeps."""
+    return {key: figures[key] for key in _ON_A_CARD if figures[key] is not None}
+
+
 def all_figures(
     sheet: Sheet, frames: Sheet | None, record: RunRecord, by: Sequence[str]
 ) -> Summary:
@@ -39,10 +45,13 @@ def all_figures(
         of_data_sets = _of_each(outcomes, data_sets)
     else:
         of_data_sets = {name: whole for name in data_sets.names if name}
+    notes = [*record.notes, *cautions(whole, sheet)]
+    if record.thresholds == DEFAULT_BAND and not outcomes.has_unit_scores:
+        notes.append("Some scores lie outside 0 to 1. If they are margins, give --threshold 0.")
     return whole | {
         "accept_below": record.thresholds and record.thresholds.accept_below,
         "reject_from": record.thresholds and record.thresholds.reject_from,
-        "notes": [*record.notes, *_cautions(whole)],
+        "notes": notes,
         "levels": _levels(sheet, frames, record.thresholds or implied_band(outcomes), whole),
         "data_sets": of_data_sets,
         "by": {column: _of_each(outcomes, sheet.columns[column]) for column in by},
@@ -80,7 +89,7 @@ def _levels(sheet: Sheet, frames: Sheet | None, band: Band, whole: Summary) -> d
     return levels if len(videos) == len(outcomes) else {"frame": whole} | levels
 
 
-def _cautions(whole: Summary) -> Iterable[str]:
+def cautions(whole: Summary, sheet: Sheet) -> Iterable[str]:
     for label, figures in whole["classes"].items():
         if not figures["samples"]:
             yield f"The data hold no {label} sample, so only the other class's rate exists."
@@ -88,6 +97,11 @@ def _cautions(whole: Summary) -> Iterable[str]:
         yield (
             "Ungrouped data: samples with no subject or recording count as independent. If they "
             "share people or videos, the intervals are too narrow."
+        )
+    if sheet.is_of_one_person:
+        yield (
+            "A class shows only one person, so the intervals resample recordings and say nothing "
+            "of other people."
         )
     interval = whole["intervals"]["auc"]
     if interval and interval[1] < 0.5:

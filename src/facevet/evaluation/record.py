@@ -31,6 +31,10 @@ class Band(Strict):
     def at(cls, threshold: float) -> Self:
         return cls(accept_below=threshold, reject_from=threshold)
 
+    @classmethod
+    def of(cls, card: ModelCard) -> Self:
+        return cls(accept_below=card.accept_below, reject_from=card.reject_from)
+
     def verdict(self, score: float | None) -> Verdict:
         if score is None or self.accept_below <= score < self.reject_from:
             return "undetermined"
@@ -79,11 +83,10 @@ class RunRecord(Strict):
 
     @classmethod
     def of(cls, model: Model, notes: Iterable[str] = (), outputs: Path | None = None) -> Self:
-        card = model.card
         return cls(
             format="facevet-run-1",
-            thresholds=Band(accept_below=card.accept_below, reject_from=card.reject_from),
-            model=ModelRecord(origin=model.origin, sha256=model.sha256, card=card),
+            thresholds=Band.of(model.card),
+            model=ModelRecord(origin=model.origin, sha256=model.sha256, card=model.card),
             notes=tuple(notes),
             outputs=str(outputs.absolute()) if outputs and outputs.is_dir() else None,
         )

@@ -22,6 +22,7 @@ from facevet.evaluation.score_file import ScoreFile
 from facevet.evaluation.scoring import ScoredSample, score_samples
 from facevet.evaluation.selecting import choose_split, find_columns, open_model
 from facevet.evaluation.sheet import Sheet, SheetMaker, sheet_of
+from facevet.model.runtime import model_path
 from facevet.tables import write_table
 from facevet.types import Sample
 
@@ -46,7 +47,7 @@ def evaluate(
         raise DataError("None of the files could be read. The lines above give the causes.")
     if threshold is not None:
         notes.append(f"The threshold {threshold:g} was given in place of the model's own.")
-    record = RunRecord.of(opened, notes, outputs=Path(model).with_suffix(".outputs"))
+    record = RunRecord.of(opened, notes, outputs=model_path(model).with_suffix(".outputs"))
     return write_evaluation(Path(out), scored, record, by)
 
 
@@ -74,7 +75,12 @@ def evaluate_scores(
         raise DataError(f"--threshold {threshold} is not a finite number.")
     folder, source = Path(out), ScoreFile.open(Path(scores), threshold)
     target = folder / SCORES_FILE
-    in_place = target.exists() and target.samefile(scores) and not source.changes_verdicts
+    earlier = RunRecord.in_folder(folder)
+    # The folder's run.json is about to describe this file, so it must not be another file's.
+    keeps_record = not (earlier and earlier.written) or earlier == source.record
+    in_place = (
+        target.exists() and target.samefile(scores) and keeps_record and not source.changes_verdicts
+    )
     claim(folder, [Path(scores)], keep_scores=in_place)
     by = find_columns(by, source.columns)
     if in_place:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from facevet.errors import DataError, ModelError
+from facevet.evaluation.record import Band
 from facevet.model.runtime import Model
 from facevet.tables import normalise
 from facevet.tables.words import column_names
@@ -21,9 +22,7 @@ def open_model(model: str | Path, threshold: float | None = None) -> Model:
     if threshold is not None:
         if not 0 <= threshold <= 1:
             raise ModelError(f"--threshold {threshold} is outside a model's scores, 0 to 1.")
-        opened.card = opened.card.model_copy(
-            update={"accept_below": threshold, "reject_from": threshold}
-        )
+        opened.card = opened.card.model_copy(update=Band.at(threshold).model_dump())
     return opened
 
 

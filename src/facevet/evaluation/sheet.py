@@ -29,6 +29,10 @@ class Sheet:
     columns: Mapping[str, Categories]
     videos: NDArray[np.int64]
     """Shared by the rows of one video, or `NO_VIDEO` for a loose picture."""
+    recordings: NDArray[np.int64]
+    """Shared by the rows of one recording, or else of one person. It may span several videos."""
+    is_of_one_person: bool
+    """Whether a class has one person and several recordings, which are then the groups."""
     showcase: Showcase
 
 
@@ -68,6 +72,7 @@ class SheetMaker:
         self._recording = next((known[name] for name in _RECORDING_COLUMNS if name in known), "")
         self._is_attack, self._verdicts, self._grouped = array("b"), array("b"), array("b")
         self._scores, self._groups, self._videos = array("d"), array("q"), array("q")
+        self._recordings = array("q")
         self._showcase = Showcase()
 
     def add(self, row: ScoreRow) -> ScoreRow:
@@ -91,6 +96,7 @@ class SheetMaker:
             subject = split_names(subject.casefold())[:1]
         video = path if path.lower().endswith(_VIDEO_SUFFIXES) else recording
         self._groups.append(hash((data_set, subject or recording or path)))
+        self._recordings.append(hash((data_set, subject, recording or video or subject or path)))
         self._grouped.append(bool(subject or video))
         # A fake shares its recording with the original, and two people may each have a "take1".
         self._videos.append(
@@ -102,18 +108,24 @@ class SheetMaker:
     def finish(self) -> Sheet:
         if not self._scores:
             raise DataError("There are no samples to evaluate. Give rows below the header.")
+        is_attack = np.asarray(self._is_attack).view(bool)
+        people, recordings = np.asarray(self._groups), np.asarray(self._recordings)
+        is_of_one_person = any(
+            _all_equal(people[rows]) and not _all_equal(recordings[rows])
+            for rows in (is_attack, ~is_attack)
+        )
         outcomes = Outcomes(
-            np.asarray(self._is_attack).view(bool),
+            is_attack,
             np.asarray(self._scores),
             np.asarray(self._verdicts),
             self._types.finish(),
-            _in_order_of_appearance(np.asarray(self._groups)),
+            _in_order_of_appearance(recordings if is_of_one_person else people),
             np.asarray(self._grouped).view(bool),
         )
         columns = {name: column.finish() for name, column in self._columns.items()}
         videos = np.asarray(self._videos)
         videos = np.where(videos == NO_VIDEO, NO_VIDEO, _in_order_of_appearance(videos) + 1)
-        return Sheet(outcomes, columns, videos, self._showcase)
+        return Sheet(outcomes, columns, videos, recordings, is_of_one_person, self._showcase)
 
 
 def sheet_of(rows: Iterable[ScoreRow], columns: Sequence[str], by: Iterable[str] = ()) -> Sheet:
@@ -121,6 +133,10 @@ def sheet_of(rows: Iterable[ScoreRow], columns: Sequence[str], by: Iterable[str]
     for row in rows:
         maker.add(row)
     return maker.finish()
+
+
+def _all_equal(values: np.ndarray) -> bool:
+    return bool(np.all(values == values[:1]))
 
 
 def _in_order_of_appearance(hashes: np.ndarray) -> NDArray[np.intp]:

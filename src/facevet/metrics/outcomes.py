@@ -1,7 +1,7 @@
 """What happened to each sample, as arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, get_args
 
 import numpy as np
@@ -53,6 +53,11 @@ class Outcomes:
         """Attacks that passed and bona fide samples that did not."""
         return (self.verdicts == BONA_FIDE) == self.is_attack
 
+    @property
+    def has_unit_scores(self) -> bool:
+        """Whether no score lies outside 0 to 1."""
+        return not np.any((self.scores < 0) | (self.scores > 1))
+
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(
             self.is_attack[rows],
@@ -68,19 +73,18 @@ class Outcomes:
         for name, rows in self.attack_types.take(attacks).rows_of_each():
             yield name, attacks[rows]
 
+    def decided(self, accept_below: float, reject_from: float) -> Self:
+        """With the verdicts that these thresholds give."""
+        cases = [self.scores < accept_below, self.scores >= reject_from]
+        verdicts = np.select(cases, [BONA_FIDE, ATTACK], UNDETERMINED).astype(np.int8)
+        return replace(self, verdicts=verdicts)
+
     def pooled(self, keys: np.ndarray, accept_below: float, reject_from: float) -> Self:
         """One row for each key, with the mean of its scores. A lone row keeps its verdict."""
         _, firsts, members, sizes = np.unique(
             keys, return_index=True, return_inverse=True, return_counts=True
         )
-        scored = ~np.isnan(self.scores)
-        means = share(
-            np.bincount(members, np.nan_to_num(self.scores)), np.bincount(members, scored)
-        )
-        verdicts = np.select(
-            [means < accept_below, means >= reject_from], [BONA_FIDE, ATTACK], UNDETERMINED
-        )
-        pooled = self.take(firsts)
-        pooled.scores[:] = means
-        pooled.verdicts[sizes > 1] = verdicts[sizes > 1]
-        return pooled
+        totals = np.bincount(members, np.nan_to_num(self.scores))
+        means = share(totals, np.bincount(members, ~np.isnan(self.scores)))
+        pooled = replace(self.take(firsts), scores=means).decided(accept_below, reject_from)
+        return replace(pooled, verdicts=np.where(sizes > 1, pooled.verdicts, self.verdicts[firsts]))

@@ -72,7 +72,7 @@ def densities(
     outcomes: Outcomes, band: Band, eer_threshold: float | None, height: float = 3.5
 ) -> str:
     """Each class's scores as shares of that class, so that a small class stays visible."""
-    axes = _axes("Score", "Share of the class", height)
+    axes = _axes("Score", "Share of class", height)
     scores, accept_below, reject_from = (
         np.clip(values, -_LARGEST_PLOTTED, _LARGEST_PLOTTED)
         for values in (outcomes.scores, band.accept_below, band.reject_from)
@@ -99,7 +99,7 @@ def densities(
     if eer_threshold is not None and abs(eer_threshold) < _LARGEST_PLOTTED:
         axes.axvline(eer_threshold, color=_INK, linewidth=1.3, linestyle="dotted")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])
+    axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
     return _uri(axes)
 
 

@@ -1,0 +1,64 @@
+"""`facevet calibrate`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facevet.cli.commands.evaluate import SplitChoice
+from facevet.errors import FacevetError
+
+
+class TaskChoice(StrEnum):
+    liveness = "liveness"
+    deepfake = "deepfake"
+
+
+def command(
+    out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")],
+    data: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Labelled data that the model was not trained on."),
+    ] = None,
+    apcer: Annotated[
+        float | None,
+        typer.Option(help="The share of each attack type that may pass. Default: 0.05."),
+    ] = None,
+    bpcer: Annotated[
+        float | None, typer.Option(help="The share of bona fide samples that may be stopped.")
+    ] = None,
+    task: Annotated[
+        TaskChoice | None, typer.Option(help="Which bundled model. Default: liveness.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")] = None,
+    scores: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="That model's saved scores, in place of DATA."),
+    ] = None,
+    split: Annotated[
+        SplitChoice | None,
+        typer.Option(help="Default: the validation split, else the train split, else all."),
+    ] = None,
+) -> None:
+    """Set a model's threshold for a target error rate, and show the price in the other rate."""
+    if apcer is not None and bpcer is not None:
+        raise FacevetError("Give --apcer or --bpcer, not both: each sets the other.")
+
+    from facevet.calibration import DEFAULT_TARGET, Target, calibrate
+    from facevet.cli.figures import print_calibration
+
+    if bpcer is not None:
+        target = Target("bpcer", bpcer)
+    else:
+        target = DEFAULT_TARGET if apcer is None else Target("apcer", apcer)
+    result = calibrate(
+        data or (),
+        out,
+        target,
+        task=task and task.value,
+        model=model,
+        scores=scores,
+        split=split and split.value,
+    )
+    print_calibration(result, out)

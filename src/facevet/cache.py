@@ -66,7 +66,7 @@ class Cache:
             if shutil.disk_usage(self.folder).free < RESERVE_BYTES + content.tell():
                 _warn_once(self.folder, "its disk is nearly full")
             else:
-                write_atomically(self._path(key), content.getvalue())
+                write_atomically(self._path(key), content.getvalue(), durable=False)
         except OSError as error:
             _warn_once(self.folder, error.strerror)
 

@@ -6,15 +6,19 @@ import secrets
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` in one step: a kill or a full disk leaves the old file as it was."""
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    """Replace `path` in one step: a kill or a full disk leaves the old file as it was.
+
+    A file that is not `durable` is quicker to write, but a power cut may damage it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error

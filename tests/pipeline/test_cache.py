@@ -3,6 +3,7 @@ import os
 import shutil
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -79,10 +80,10 @@ def test_a_reader_never_sees_half_of_another_writers_entry(tmp_path):
 
 
 def test_a_full_disk_gives_one_warning_and_leaves_nothing(tmp_path, monkeypatch, caplog):
-    def full(_):
+    def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(os, "fsync", full)
+    monkeypatch.setattr(Path, "replace", full)
     cache = Cache(tmp_path)
     for number in range(3):
         cache.put(cache_key(number), {"crops": CROPS})

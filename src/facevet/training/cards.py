@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 
 import numpy as np
 import onnx
 
-from facevet.evaluation import figures_of
+from facevet.evaluation.figures import card_values, figures_of
 from facevet.evaluation.scoring import frame_scores, judge_sample
 from facevet.extraction import Extracted, extract
 from facevet.learning.model_file import serialise
@@ -16,12 +15,12 @@ from facevet.model.card import DataSource, Figures, ModelCard
 from facevet.model.runtime import Model
 from facevet.parallel import Mapper, map_threads
 from facevet.protocols import is_ungrouped
+from facevet.recipes.cards import recipe_card
 from facevet.recipes.schema import Recipe
 from facevet.training.fitting import Fitted
 from facevet.training.thresholds import FIXED, choose_thresholds
 from facevet.types import Sample
 
-_CARD_FIGURES = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
 _RULES = {
     "fixed": "at the fixed threshold",
     "eer": "at the threshold that they set (equal errors)",
@@ -35,23 +34,10 @@ def unvalidated_card(recipe: Recipe, fitted: Fitted) -> ModelCard:
         DataSource(name=name, bona_fide=counts[name, "bona_fide"], attack=counts[name, "attack"])
         for name in dict.fromkeys(source for source, _ in counts)
     )
-    return ModelCard(
-        name=recipe.name,
-        method=recipe.method,
-        task=recipe.task,
-        covers=recipe.covers or tuple(sorted(set(fitted.train.attack_types.tolist()) - {""})),
-        inputs=recipe.inputs,
-        accept_below=FIXED,
-        reject_from=FIXED,
-        sampling=recipe.sampling,
-        pooling=recipe.pooling,
-        quality=recipe.quality,
-        attention=fitted.learner.attention,
-        recipe=recipe.model_dump(mode="json"),
-        training_data=recipe.card.sources or counted,
-        limits=recipe.card.limits,
-        terms=recipe.card.terms,
-        facevet_version=version("facevet"),
+    covers = recipe.covers or tuple(sorted(set(fitted.train.attack_types.tolist()) - {""}))
+    card = recipe_card(recipe, fitted.learner.attention, FIXED)
+    return card.model_copy(
+        update={"covers": covers, "training_data": card.training_data or counted}
     )
 
 
@@ -90,7 +76,7 @@ def validated_card(
         method=", ".join(
             filter(None, ["validation samples", grouping, _RULES[recipe.thresholds.rule]])
         ),
-        values={key: values[key] for key in _CARD_FIGURES if values[key] is not None},
+        values=card_values(values),
     )
     return card.model_copy(update={"validation": (figures,)})
 

@@ -6,19 +6,22 @@ It takes about three minutes of one core on the whole of NUAA. The classifiers a
 """
 
 import sys
-import tempfile
 from itertools import product
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
+
+from facevet.checking.observing import observe
 from facevet.datasets import read_dataset
-from facevet.extraction import collect_examples
+from facevet.inputs.preparing import featurise
 from facevet.inputs.spec import Resize
 from facevet.learning.classical.blocks import Table
 from facevet.learning.classical.classifying import Classifier
 from facevet.learning.classical.folds import balanced_accuracy, transformed_folds
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.settings import ClassicalSettings
+from facevet.protocols import block_ids
 from facevet.recipes.loading import load_recipe
 
 CROPS = {
@@ -45,15 +48,21 @@ def main(data: Path) -> None:
         for (crop, keys), resize in product(CROPS.items(), get_args(Resize))
     }
     samples = [sample for sample in read_dataset(data) if sample.split == "train"]
-    with tempfile.TemporaryDirectory() as folder:
-        examples = collect_examples(samples, specs, recipe.sampling, Path(folder)).examples
+    features: dict[str, list[np.ndarray]] = {name: [] for name in specs}
+    labels, groups = [], []
+    for sample, group in zip(samples, block_ids(samples), strict=True):
+        seen = observe(sample.path, specs, recipe.sampling, sample.face)
+        for name, crops in seen.crops.items():
+            features[name] += [featurise(crop, specs[name]) for crop in crops]
+        labels += [int(sample.label == "attack")] * len(seen)
+        groups += [group] * len(seen)
 
-    print(f"Balanced accuracy of forest / SVM, on {len(examples)} faces in {len(samples)} files.\n")
+    print(f"Balanced accuracy of forest / SVM, on {len(labels)} faces in {len(samples)} files.\n")
     print("| Resize |", " | ".join(CROPS), "|")
     print("|---" * (1 + len(CROPS)) + "|")
     for resize in get_args(Resize):
-        tables = (Table.of(examples.inputs[f"{crop} {resize}"]) for crop in CROPS)
-        parts = (Labelled(table, examples.labels, examples.groups) for table in tables)
+        tables = (Table.of(np.array(features[f"{crop} {resize}"])) for crop in CROPS)
+        parts = (Labelled(table, np.array(labels), np.array(groups)) for table in tables)
         cells = [cross_validate(rows, settings, recipe.seed) for rows in parts]
         print(f"| `{resize}` |", " | ".join(cells), "|", flush=True)
 

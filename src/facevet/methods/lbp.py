@@ -12,7 +12,7 @@ from facevet.learning.figures import CLASS_COLOURS, CLASS_NAMES, figure, gallery
 
 class LbpLearner(ClassicalLearner):
     def draw(self, train: Examples) -> None:
-        pictures = []
+        pictures: list[tuple[np.ndarray, str]] = []
         for crop, name in self.pair_of_crops():
             grey = np.rint(to_grey(crop)).astype(np.uint8)
             pictures.append((grey, name))

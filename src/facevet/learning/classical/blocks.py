@@ -50,6 +50,12 @@ class Table:
                 block = step(block)
             yield block
 
+    def mean(self) -> Floats:
+        total = np.zeros(self.width)
+        for block in self.blocks():
+            total += block.sum(axis=0)
+        return total / len(self)
+
     def read(self) -> Floats:
         return np.concatenate(list(self.blocks()))
 

@@ -33,7 +33,7 @@ class Pca:
     @classmethod
     def fit(cls, table: Table, count: int | None, seed: int) -> Self:
         """Keep `count` components, or all for None, but no more than the table's rank."""
-        mean = sum(block.sum(axis=0) for block in table.blocks()) / len(table)
+        mean = table.mean()
         centred = table.then(lambda block: block - mean)
         rows, width = len(table), len(mean)
         if min(count or rows, rows) * width > MAX_VALUES:
@@ -98,8 +98,9 @@ def _leading(centred: Table, count: int, seed: int) -> tuple[Floats, Floats, flo
         basis += block.T @ random.standard_normal((len(block), basis.shape[1]))
         total += float(np.vdot(block, block))
     for _ in range(_ITERATIONS):
-        directions = np.linalg.qr(basis).Q
-        basis = sum(block.T @ (block @ directions) for block in centred.blocks())
+        directions, basis = np.linalg.qr(basis).Q, np.zeros_like(basis)
+        for block in centred.blocks():
+            basis += block.T @ (block @ directions)
     squares, vectors = _nonzero_eigenpairs(directions.T @ basis)
     return squares[:count], vectors[:count] @ directions.T, total
 

@@ -18,9 +18,8 @@ class Scaler:
 
     @classmethod
     def standard(cls, table: Table) -> Self:
-        mean = sum(block.sum(axis=0) for block in table.blocks()) / len(table)
-        squares = sum(np.square(block - mean).sum(axis=0) for block in table.blocks())
-        return cls._of(mean, np.sqrt(squares / len(table)))
+        mean = table.mean()
+        return cls._of(mean, np.sqrt(table.then(lambda block: np.square(block - mean)).mean()))
 
     @classmethod
     def min_max(cls, table: Table) -> Self:

@@ -32,23 +32,23 @@ class SelectionSettings(Strict):
     largest: Count | None = None
     step: Count = 1
     draws: Count = 25
-    training_weight: float = Field(0.5, ge=0, le=1)
-    correlation: float = Field(0.95, gt=0, le=1)
+    training_weight: float = Field(default=0.5, ge=0, le=1)
+    correlation: float = Field(default=0.95, gt=0, le=1)
 
 
 class PcaSettings(Strict):
     components: Annotated[StrictInt, Field(ge=0)] | Literal["none", "variance", "kaiser", "cv"] = (
         "none"
     )
-    variance: float = Field(0.8, gt=0, le=1)
-    candidates: tuple[Count, ...] = Field((2, 5, 10, 20, 28, 35, 40, 50), min_length=1)
+    variance: float = Field(default=0.8, gt=0, le=1)
+    candidates: tuple[Count, ...] = Field(default=(2, 5, 10, 20, 28, 35, 40, 50), min_length=1)
     """The counts that `cv` chooses from, and that the ablation covers."""
     fit_on: Subset = "all"
 
 
 class SearchSettings(Strict):
-    draws: int = Field(0, ge=0, le=10_000)
-    folds: int = Field(5, ge=2)
+    draws: int = Field(default=0, ge=0, le=10_000)
+    folds: int = Field(default=5, ge=2)
     max_iterations: Count = 200_000
 
 

@@ -76,9 +76,8 @@ class Transform:
         return rows.with_table(rows.table.then(self.scale_and_select))
 
     def scale_and_select(self, features: Floats) -> Floats:
-        for step in filter(None, (self.scaler, self.selection)):
-            features = step.apply(features)
-        return features
+        scaled = self.scaler.apply(features) if self.scaler else features
+        return self.selection.apply(scaled) if self.selection else scaled
 
     def apply(self, features: Floats) -> Floats:
         """The classifier's input. Rounding it to float32 makes the graph's the very same."""
@@ -93,8 +92,8 @@ class Transform:
         return table.then(self.apply).read()
 
     def export(self, features: Value) -> Value:
-        for step in filter(None, (self.scaler, self.selection)):
-            features = step.export(features)
+        features = self.scaler.export(features) if self.scaler else features
+        features = self.selection.export(features) if self.selection else features
         reduced = self.pca.export(features) if self.pca else features
         if self.lda:
             source = reduced if self.lda.of_components else features

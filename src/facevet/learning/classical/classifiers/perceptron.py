@@ -1,12 +1,12 @@
 """The multi-layer perceptron. scikit-learn gives no log-odds for it, so its layers are run here."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from sklearn.neural_network import MLPClassifier
 
-from facevet.learning.classical.blocks import Floats
 from facevet.learning.classical.classifiers.kind import Kind
 from facevet.learning.classical.classifiers.margins import from_log_odds, sigmoid
 from facevet.learning.classical.graph import Value
@@ -19,7 +19,8 @@ _ACTIVATIONS = {
 }
 
 
-def _forward(mlp: MLPClassifier, values: Floats | Value) -> Floats | Value:
+def _forward(mlp: MLPClassifier, values: Any) -> Any:
+    """The log-odds, of an array or of a graph's `Value`."""
     on_arrays, on_nodes = _ACTIVATIONS[mlp.activation]
     activate = on_nodes if isinstance(values, Value) else on_arrays
     for weights, biases in zip(mlp.coefs_[:-1], mlp.intercepts_[:-1], strict=True):

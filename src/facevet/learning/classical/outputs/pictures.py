@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from facevet.learning.classical.folds import Ablation
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.outputs.comparison import Contender
 from facevet.learning.classical.outputs.tables import confusion, cut_offs
+from facevet.learning.classical.pca import Pca
+from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.learning.figures import CLASS_COLOURS, CLASS_NAMES, figure, gallery
 from facevet.metrics import Curve, auc
@@ -87,7 +89,7 @@ def draw_reduction(folder: Path, fitted: Fitted, train: Labelled) -> None:
     pca = fitted.transform.pca
     reduced = fitted.transform.read(train.table)
     if pca:
-        _draw_spectrum(folder, fitted)
+        _draw_spectrum(folder, pca, fitted.settings)
     if pca and len(pca.axes) > 1:
         with figure(folder / "components.png", "The first two components") as (panel,):
             for label, style in _CLASSES:
@@ -105,11 +107,10 @@ def draw_reduction(folder: Path, fitted: Fitted, train: Labelled) -> None:
             panel.legend()
 
 
-def _draw_spectrum(folder: Path, fitted: Fitted) -> None:
-    pca: Any = fitted.transform.pca
+def _draw_spectrum(folder: Path, pca: Pca, settings: ClassicalSettings) -> None:
     numbers = np.arange(1, len(pca.eigenvalues) + 1)
     marks = {
-        "variance_count": (f"{fitted.settings.pca.variance:.0%} of the variance", "C1", "--"),
+        "variance_count": (f"{settings.pca.variance:.0%} of the variance", "C1", "--"),
         "kaiser_count": ("eigenvalues above 1", "C2", ":"),
     }
     title = f"PCA: {len(pca.axes)} components kept"
@@ -117,7 +118,7 @@ def _draw_spectrum(folder: Path, fitted: Fitted) -> None:
         curves = {"eigenvalue": pca.eigenvalues, "cumulative variance": pca.cumulative_variance}
         for panel, (name, values) in zip(axes, curves.items(), strict=True):
             panel.plot(numbers, values, ".-", label=name)
-            for key, count in cut_offs(pca, fitted).items():
+            for key, count in cut_offs(pca, settings).items():
                 text, colour, line = marks[key]
                 panel.axvline(count, color=colour, linestyle=line, label=f"{text}: {count}")
             panel.set(xlabel="component", ylabel=name)

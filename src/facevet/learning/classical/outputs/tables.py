@@ -13,6 +13,7 @@ from facevet.learning.classical.outputs.comparison import Contender
 from facevet.learning.classical.pca import Pca
 from facevet.learning.classical.search import best_trial
 from facevet.learning.classical.selection import Selection
+from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.metrics import auc, error_rates
 from facevet.tables import write_table
@@ -39,19 +40,19 @@ def write_summary(folder: Path, fitted: Fitted, parts: Mapping[str, Examples], w
     if pca := fitted.transform.pca:
         facts["components"] = len(pca.axes)
         facts["variance_kept"] = pca.cumulative_variance[len(pca.axes) - 1]
-        facts |= cut_offs(pca, fitted)
+        facts |= cut_offs(pca, fitted.settings)
     facts |= {"lda": fitted.settings.lda, "classifier": fitted.classifier.name}
     facts |= fitted.classifier.parameters | {"converged": fitted.classifier.converged}
     write_rows(folder / "summary.csv", [{"fact": k, "value": str(v)} for k, v in facts.items()])
 
 
-def cut_offs(pca: Pca, fitted: Fitted) -> dict[str, int]:
+def cut_offs(pca: Pca, settings: ClassicalSettings) -> dict[str, int]:
     """Those that the components found can tell. Kaiser's needs standardised features."""
-    counts, share = {}, fitted.settings.pca.variance
+    counts, share = {}, settings.pca.variance
     if pca.cumulative_variance[-1] >= share - 1e-9:
         counts["variance_count"] = pca.count_reaching(share)
     is_whole = pca.eigenvalues[-1] <= 1 or np.isclose(pca.cumulative_variance[-1], 1)
-    if fitted.settings.chosen_scaling == "standard" and is_whole:
+    if settings.chosen_scaling == "standard" and is_whole:
         counts["kaiser_count"] = pca.kaiser_count
     return counts
 

@@ -1,5 +1,6 @@
 """Is this a real face in front of the camera?"""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from facevet.checking.checker import Checker, check
 
 __all__ = ["Checker", "FacevetError", "check"]
+
+# ONNX Runtime would report its use to its makers. It reads this once, when it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

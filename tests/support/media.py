@@ -39,3 +39,17 @@ def write_video(path, frames, fps=10, codec="libx264"):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def head(width=90):
+    """The portrait's head and shoulders, scaled so that the face is about `width` pixels wide."""
+    side = round(200 * width / 93)
+    return np.asarray(Image.fromarray(portrait()[20:220, 124:324]).resize((side, side)))
+
+
+def scene(*placed, size=(320, 240)):
+    """A grey picture with each (pixels, x, y) pasted in."""
+    canvas = Image.new("RGB", size, (110, 110, 110))
+    for pixels, x, y in placed:
+        canvas.paste(Image.fromarray(pixels), (x, y))
+    return np.asarray(canvas)

@@ -97,7 +97,7 @@ def _task_result(
         reason=judgement.reason,
         hint=REASONS[judgement.reason].hint if judgement.reason else None,
         covers=card.covers,
-        not_checked=tuple(kind for kind in _BEYOND_TASK[card.task] if kind not in card.covers),
+        not_checked=tuple(k for k in _BEYOND_TASK[card.task] if k not in card.covers),
         accept_below=card.accept_below,
         reject_from=card.reject_from,
         model=model.sha256,

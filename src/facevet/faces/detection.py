@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from facevet.errors import MediaError
+from facevet.faces.geometry import overlap
 from facevet.faces.yunet.network import Detections, load_detector
 from facevet.types import Box, Face, Pixels
 
@@ -16,11 +17,12 @@ BYSTANDER_SHARE = 1 / 3
 """Of the largest face's width."""
 
 _FIRST_SIDE, _COARSE_SIDE, _FINEST_SIDE = 320, 128, 1280
-_SURELY_FOUND_PIXELS = 16
+_SURELY_FOUND_PIXELS = 18
 _LEAST_USEFUL_PIXELS = 36
+_EASY_PIXELS = 32
 # On webcam frames, upright faces have a confidence above 0.88 but for a few dim ones, faces on
-# their side or head reach 0.9, and furniture and hands 0.8.
-_POSSIBLE, _LIKELY, _CLEAR, _SURELY_UPRIGHT = 0.6, 0.7, 0.8, 0.905
+# their side or head reach 0.9, heads turned away 0.85, and furniture and hands 0.8.
+_POSSIBLE, _LIKELY, _CLEAR, _PLAIN, _SURELY_UPRIGHT = 0.6, 0.7, 0.8, 0.86, 0.905
 _TURNING_GAIN = 0.015
 
 
@@ -34,10 +36,8 @@ def detect_faces(pixels: Pixels, size: tuple[int, int] | None = None) -> list[Fa
     if _best(found) < _CLEAR:
         # A face may fill the picture, or be a speck in it.
         sides = {min(side, max(size)) for side in (_COARSE_SIDE, _FINEST_SIDE)}
-        others = (
-            _look(pixels, side, size) for side in sorted(sides - {min(_FIRST_SIDE, max(size))})
-        )
-        found = max(found, *others, found, key=_best)
+        others = sorted(sides - {min(_FIRST_SIDE, max(size))})
+        found = max([found, *(_look(pixels, side, size) for side in others)], key=_best)
     elif (side := _side_for_smaller_faces(found, size)) > _FIRST_SIDE:
         finer = _look(pixels, side, size, turning=True)
         found = finer if _best(finer) >= _CLEAR else found
@@ -64,8 +64,29 @@ def _look(pixels: Pixels, side: int, size: tuple[int, int], turning: bool = Fals
         rival = max(turned, key=_best)
         if _best(rival) > max(_best(found), _CLEAR) + _TURNING_GAIN:
             found = rival
-    found[:, :14] *= np.tile([size[0] / copy.shape[1], size[1] / copy.shape[0]], 7)
+    faint = (found[:, 14] < _CLEAR) & (found[:, 2] < _EASY_PIXELS)
+    found[:, :14] *= np.tile(np.divide(pixels.shape[1::-1], copy.shape[1::-1]), 7)
+    if copy is not pixels:
+        for row in np.flatnonzero(faint)[:MAX_FACES]:
+            found[row] = _look_closer(pixels, found[row])
+    found[:, :14] *= np.tile(np.divide(size, pixels.shape[1::-1]), 7)
     return found
+
+
+def _look_closer(pixels: Pixels, candidate: np.ndarray) -> np.ndarray:
+    """A face that was only too small in the copy becomes plain; anything else is dropped."""
+    x, y, width, height = candidate[:4]
+    left, top = max(round(x - width), 0), max(round(y - height / 2), 0)
+    around = pixels[top : round(y + 1.5 * height) + 1, left : round(x + 2 * width) + 1]
+    if not around.size:
+        return candidate
+    copy = _shrunk(around, 4 * _EASY_PIXELS)
+    found = load_detector()(copy)
+    found[:, :14] *= around.shape[1] / copy.shape[1]
+    found[:, :14] += [left, top, 0, 0, *(left, top) * 5]
+    plain = found[found[:, 14] >= _PLAIN]
+    same = (row for row in plain if overlap(_face(row).box, _face(candidate).box) > 0.4)
+    return next(same, np.append(candidate[:14], 0))
 
 
 def _shrunk(pixels: Pixels, side: int) -> Pixels:

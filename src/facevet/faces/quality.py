@@ -36,7 +36,7 @@ class Quality(NamedTuple):
     context: float
     """The picture's shorter side over the face's mean side. About 1 for a tight crop."""
     visible: float
-    """The share of the box that lies inside the picture."""
+    """The share of the face that lies inside the picture."""
     colour: float
     """Mean spread between a pixel's highest and lowest channel. 0 for a grey picture."""
     roll_degrees: float
@@ -47,7 +47,8 @@ def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
     """`pixels` may be a copy that is `scale` times the size of the face's picture."""
     box = scaled(face, scale).box
     height, width = pixels.shape[:2]
-    seen = intersection(box, Box(0, 0, width, height))
+    frame = Box(0, 0, width, height)
+    seen = intersection(box, frame)
     region = pixels[seen.y : seen.y + seen.height, seen.x : seen.x + seen.width]
     if not region.size:
         region = np.zeros((1, 1, 3), np.uint8)
@@ -67,11 +68,27 @@ def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
         blockiness=_blockiness(region),
         noise=float(np.median(np.abs(residual))) / (6 * 0.6745),
         context=min(height, width) / math.sqrt(box.area),
-        visible=seen.area / box.area,
+        visible=min(_share_inside(part, frame) for part in (box, _features(scaled(face, scale)))),
         colour=float(spread.mean()),
         roll_degrees=_roll_degrees(face),
     )
     return Quality(*(round(float(value), 3) for value in measures))
+
+
+def _share_inside(box: Box, frame: Box) -> float:
+    return intersection(box, frame).area / box.area
+
+
+def _features(face: Face) -> Box:
+    """From brow to chin, going by the landmarks: the detector ends a box at the picture's edge."""
+    if not face.landmarks:
+        return face.box
+    points = np.array(face.landmarks)
+    eyes, mouth = points[:2].mean(axis=0), points[3:].mean(axis=0)
+    width = max(2 * math.dist(*points[:2]), 1)
+    height = max(2.2 * math.dist(eyes, mouth), 1)
+    x, y = (eyes + mouth - (width, height)) / 2
+    return Box(round(x), round(y), round(width), round(height))
 
 
 def _blockiness(region: Pixels) -> float:

@@ -1,6 +1,5 @@
 """Opening a video file, and finding the times of its frames without decoding any."""
 
-import io
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from facevet.errors import MediaError
 from facevet.media import limits
+from facevet.media.truncation import is_cut_short
 
 # No playlist is among these formats, and no protocol is allowed: a file can't name another.
 _OPTIONS = {
@@ -23,8 +23,6 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "max_pixels": str(limits.MAX_FRAME_PIXELS),
 }
-_SLACK_SECONDS = 0.5
-_SLACK_BYTES = 16
 _REPAIR = "Get the whole file, or keep what can be read with `ffmpeg -i IN OUT.mp4`."
 
 
@@ -51,8 +49,10 @@ def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, VideoStream]]:
         streams = [
             s for s in container.streams.video if Disposition.attached_pic not in s.disposition
         ]
+        if not streams and not container.streams.audio:
+            raise damaged("it has no frames")
         if not streams:
-            raise MediaError("It holds sound or data, but no pictures.")
+            raise MediaError("It holds sound, but no pictures.")
         best = container.streams.best("video")
         stream = next((s for s in streams if s is best), streams[0])
         if stream.codec_context is None:
@@ -70,56 +70,35 @@ def damaged(cause: str) -> MediaError:
 
 def read_timeline(file: BinaryIO) -> Timeline:
     """Refuses a video that breaks off: what is missing may be the attack."""
-    size = file.seek(0, io.SEEK_END)
     with open_video(file) as (container, stream):
         step = 1 / float(stream.guessed_rate or 25)
-        stamps, keyframes, started = array("d"), 0, False
-        last_second, last_byte = 0.0, 0
+        stamps, keyframes, last_second = array("d"), 0, 0.0
         for packet in container.demux():
             if not packet.size:
                 continue
             stamp = packet.dts if packet.pts is None else packet.pts
-            unit = float(packet.time_base or 0)
-            last_second = max(last_second, ((stamp or 0) + (packet.duration or 0)) * unit)
-            last_byte = max(last_byte, (packet.pos or 0) + packet.size)
+            time = last_second + step if stamp is None else stamp * float(packet.time_base or 0)
+            last_second = max(last_second, time)
             if packet.stream is not stream:
                 continue
             if packet.is_corrupt:
-                raise damaged(f"frame {len(stamps) + 1} is incomplete")
-            started = started or packet.is_keyframe
+                raise damaged(f"it breaks off at frame {len(stamps) + 1}")
             keyframes += packet.is_keyframe
-            time = len(stamps) * step if stamp is None else stamp * unit
-            stamps.append(time if started and not packet.is_discard else np.nan)
+            # Nothing before the first keyframe decodes, and an edit may hide frames.
+            stamps.append(time if keyframes and not packet.is_discard else np.nan)
             limits.refuse_overlong(len(stamps), 0)
-        if _breaks_off(container, stream, len(stamps), last_second + step, size - last_byte, size):
-            raise damaged(f"it breaks off after {last_second:.1f} s")
+        missing = (container.duration or 0) / av.time_base - last_second - step
+        if is_cut_short(file, container.format.name, missing):
+            raise damaged(f"it breaks off after frame {len(stamps)}")
     times = np.array(stamps)
     order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
     if not len(order):
         raise damaged("it has no frames")
     shown_as = np.full(len(times), -1)
     shown_as[order] = np.arange(len(order))
-    times = times[order] - times[order[0]]
+    times = (times[order] - times[order[0]]).round(6)
     limits.refuse_overlong(len(times), times[-1])
     return Timeline(times, shown_as, keyframes == len(stamps))
-
-
-def _breaks_off(
-    container: InputContainer,
-    stream: VideoStream,
-    packets: int,
-    seconds: float,
-    unread_bytes: int,
-    size: int,
-) -> bool:
-    """Whether the file holds less than its header promises."""
-    kind = container.format.name.partition(",")[0]
-    if kind == "avi":
-        return seconds + _SLACK_SECONDS < stream.frames * float(stream.time_base or 0)
-    if container.duration is None:
-        # A browser's recording promises nothing, but a whole one ends with a whole packet.
-        return kind == "matroska" and unread_bytes > _SLACK_BYTES
-    return seconds + _SLACK_SECONDS < container.duration / av.time_base
 
 
 class _Nameless:

@@ -18,6 +18,8 @@ from facevet.media.containers import damaged, open_video, read_timeline
 from facevet.types import Pixels
 
 _MOST_SECONDS_LOST = 1.0
+# In HEVC, a higher temporal layer may depend on a frame that is marked as no reference.
+_SKIPPING_DECODERS = ("h264", "mpeg2video", "mpeg4")
 
 
 class Video:
@@ -38,6 +40,8 @@ class Video:
                 continue
             while waiting and waiting[0] <= frame.pts:
                 index = waiting.popleft()
+            if frame.is_corrupt:  # Its gaps are filled from earlier frames.
+                raise damaged(f"the frame at {self.times[index]:.1f} s is incomplete")
             yield Frame.of(_upright(frame, pixel_shape, reformatter), index, self.times[index])
             if not waiting:
                 return
@@ -59,7 +63,8 @@ class Video:
                 if index not in wanted and self._timeline.all_keyframes:
                     continue
                 packet.pts = index
-                decoder.skip_frame = "DEFAULT" if index in wanted else "NONREF"
+                if decoder.name in _SKIPPING_DECODERS:
+                    decoder.skip_frame = "DEFAULT" if index in wanted else "NONREF"
                 yield from ((frame, pixel_shape) for frame in decoder.decode(packet))
             yield from ((frame, pixel_shape) for frame in decoder.decode(None))
 

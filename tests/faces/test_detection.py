@@ -1,0 +1,149 @@
+import http.server
+import threading
+
+import cv2
+import numpy as np
+import pytest
+
+from facevet.errors import MediaError, ModelError
+from facevet.faces import detection
+from facevet.faces.detection import detect_faces
+from facevet.faces.geometry import overlap
+from facevet.faces.quality import measure_quality
+from facevet.faces.yunet import network, weights
+from facevet.media.images import read_image
+from facevet.types import Box
+from tests.support import shared
+from tests.support.media import head, portrait, scene
+
+FACE = Box(178, 62, 92, 114)
+
+
+def test_the_face_and_its_landmarks_are_where_they_belong():
+    (face,) = detect_faces(portrait())
+    assert overlap(face.box, FACE) > 0.8
+    expected = [(203, 101), (247, 103), (224, 127), (203, 141), (245, 143)]
+    assert np.abs(np.subtract(face.landmarks, expected)).max() < 6
+
+
+def test_every_face_is_found_largest_first():
+    picture = scene(
+        (head(60), 0, 0), (head(170), 1200, 300), (head(90), 500, 600), size=(1920, 1080)
+    )
+    widths = [face.box.width for face in detect_faces(picture)]
+    assert widths == pytest.approx([170, 90, 60], rel=0.15)
+
+
+def test_a_small_face_in_a_large_picture_is_found():
+    (face,) = detect_faces(scene((head(50), 3000, 2000), size=(4000, 3000)))
+    assert face.box.centre == pytest.approx((3054, 2054), abs=12)
+
+
+def test_a_face_that_fills_the_picture_is_found():
+    (face,) = detect_faces(cv2.resize(portrait()[75:165, 179:269], (900, 900)))
+    assert face.box.width > 700
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_face_on_its_side_is_found_and_known_as_such(turns):
+    upright = portrait()[:300]
+    mask = np.zeros(upright.shape[:2], np.uint8)
+    mask[FACE.y : FACE.y + FACE.height, FACE.x : FACE.x + FACE.width] = 1
+    turned = np.ascontiguousarray(np.rot90(upright, turns))
+    (face,) = detect_faces(turned)
+    assert overlap(face.box, Box(*cv2.boundingRect(np.rot90(mask, turns).copy()))) > 0.75
+    assert measure_quality(turned, face).roll_degrees > 75
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 2), (3, 700), (240, 320)])
+def test_a_blank_picture_of_any_shape_has_no_face(shape):
+    assert detect_faces(np.full((*shape, 3), 128, np.uint8)) == []
+
+
+def test_a_crowd_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(detection, "MAX_FACES", 3)
+    with pytest.raises(MediaError, match="more than 3 faces"):
+        detect_faces(np.tile(head(60), (2, 2, 1)))
+
+
+def test_prints_and_dim_webcam_faces_are_found():
+    files = sorted(shared("data/nuaa-sample").rglob("*.jpg"))[::12]
+    files += sorted(shared("data/webcam-screens/attack").glob("*.jpg"))[::6]
+    assert [file.name for file in files if not detect_faces(read_image(file))] == []
+
+
+@pytest.fixture
+def published():
+    return shared(f"models/{weights.FILE_NAME}")
+
+
+@pytest.fixture
+def hub(published, tmp_path, monkeypatch):
+    """A stand-in for the hub, on a machine without `yuface`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.requests.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(server.content)
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.content = [], published.read_bytes()
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path)
+    monkeypatch.delenv(weights.FILE_VARIABLE, raising=False)
+    for module in (weights, network):
+        monkeypatch.setattr(module, "find_spec", lambda _: None)
+    network._load.cache_clear()
+    yield server
+    network._load.cache_clear()
+    server.shutdown()
+    server.server_close()
+
+
+def test_the_named_file_and_yuface_give_identical_faces(published, monkeypatch):
+    if weights.yuface_weights() is None:
+        pytest.skip("needs yuface")
+    monkeypatch.delenv(weights.FILE_VARIABLE, raising=False)
+    from_package = network.load_detector()(portrait())
+    monkeypatch.setenv(weights.FILE_VARIABLE, str(published))
+    assert np.array_equal(network.load_detector()(portrait()), from_package)
+
+
+def test_the_download_happens_once_and_gives_identical_faces(hub, published, monkeypatch):
+    downloaded = network.load_detector()(portrait())
+    assert weights.downloaded_file().read_bytes() == published.read_bytes()
+    assert len(hub.requests) == 1
+    monkeypatch.setenv(weights.FILE_VARIABLE, str(published))
+    assert np.array_equal(network.load_detector()(portrait()), downloaded)
+
+
+def test_a_download_with_other_bytes_is_not_kept(hub, tmp_path):
+    hub.content = b"something else"
+    with pytest.raises(ModelError, match=f"checksum.*{weights.FILE_VARIABLE}"):
+        network.load_detector()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_detector_file_gets_the_remedy(monkeypatch):
+    monkeypatch.setenv(weights.FILE_VARIABLE, __file__)
+    with pytest.raises(ModelError, match=weights.FILE_NAME):
+        detect_faces(portrait())
+
+
+def test_our_graph_agrees_with_opencv(published):
+    reference = cv2.FaceDetectorYN.create(str(published), "", (512, 512), 0.8)
+    expected = reference.detect(cv2.cvtColor(portrait(), cv2.COLOR_RGB2BGR))[1][0]
+    found = network.load_detector()(portrait())[0]
+    assert found[:14] == pytest.approx(expected[:14], abs=1)
+    assert found[14] == pytest.approx(expected[14], abs=0.01)
+
+
+def test_yufaces_own_code_agrees_to_a_pixel():
+    pytest.importorskip("yuface")
+    picture = portrait()[:256, 96:352]
+    expected = network.load_detector()(picture)[0]
+    assert network.detect_with_yuface(picture)[0] == pytest.approx(expected, abs=0.6)

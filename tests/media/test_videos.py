@@ -1,0 +1,192 @@
+import shutil
+import struct
+import subprocess
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facevet.errors import MediaError
+from facevet.media.opening import open_clip, read_frames
+from facevet.media.sampling import Sampling
+from tests.support.media import portrait, write_video
+
+PICTURE = portrait()[40:200:2, 120:344:2]
+FRAMES = [np.roll(PICTURE, 2 * step, axis=1) for step in range(50)]
+EVERY_FRAME = Sampling(mode="all")
+H264 = "-c:v libx264 -preset veryfast -crf 16"
+VP8 = "-c:v libvpx -deadline realtime -b:v 1M"
+
+pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg command")
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / "clean.mp4", FRAMES)
+
+
+def convert(source, target, options, before=""):
+    command = ["ffmpeg", "-v", "error", *before.split(), "-i", source, *options.split(), target]
+    subprocess.run(command, check=True, capture_output=True)
+    return target
+
+
+def distance(pixels, expected):
+    assert pixels.shape == expected.shape
+    return np.abs(pixels.astype(int) - expected).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("b-frames.mp4", f"{H264} -bf 3 -g 12 -x264-params open-gop=1"),
+        ("fragments.mp4", "-c copy -movflags frag_keyframe+empty_moov"),
+        ("ten-bits.mkv", f"{H264} -pix_fmt yuv420p10le"),
+        ("full-range.mkv", f"{H264} -vf scale=out_range=pc -pix_fmt yuv420p10le -color_range pc"),
+        ("bt709.MOV", f"{H264} -vf scale=out_color_matrix=bt709 -colorspace bt709"),
+        ("wide-pixels.mp4", f"{H264} -vf scale=84:80:flags=lanczos,setsar=4/3"),
+        ("hevc.mov", "-c:v libx265 -preset ultrafast -crf 14"),
+        ("mjpeg.avi", "-c:v mjpeg -q:v 2"),
+        ("mpeg4.avi", "-c:v mpeg4 -q:v 2 -bf 2"),
+        ("no-duration.webm", f"{VP8} -live 1"),
+        ("stream.jpg", "-c copy -f mpegts"),
+        ("flash.flv", "-c copy"),
+    ],
+)
+def test_sampled_frames_are_the_right_ones_in_the_right_colours(clean, tmp_path, name, options):
+    frames = list(read_frames(convert(clean, tmp_path / name, options)))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(10) / 2, abs=0.11)
+    for frame in frames:
+        assert distance(frame.pixels, FRAMES[frame.index]) < 7
+        assert frame.pixels.mean(axis=(0, 1)) == pytest.approx(PICTURE.mean(axis=(0, 1)), abs=4)
+        assert frame.pixels.std() == pytest.approx(PICTURE.std(), rel=0.05)
+
+
+def test_skipping_frames_leaves_the_others_as_they_are(clean, tmp_path):
+    video = convert(clean, tmp_path / "b.mp4", f"{H264} -x264-params bframes=3:b-adapt=0")
+    every = list(read_frames(video, EVERY_FRAME))
+    with open_clip(video, threads=2) as clip:
+        some = list(clip.frames(range(1, 50, 3)))
+    assert [frame.index for frame in some] == list(range(1, 50, 3))
+    assert all(np.array_equal(frame.pixels, every[frame.index].pixels) for frame in some)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "c", "d", "shown"),
+    [
+        (0, 1, -1, 0, np.rot90(PICTURE, -1)),
+        (-1, 0, 0, -1, np.rot90(PICTURE, 2)),
+        (0, -1, 1, 0, np.rot90(PICTURE)),
+        (-1, 0, 0, 1, np.fliplr(PICTURE)),
+        (0, 1, 1, 0, PICTURE.transpose(1, 0, 2)),
+    ],
+)
+def test_the_rotation_tag_is_obeyed(clean, a, b, c, d, shown):
+    content = bytearray(clean.read_bytes())
+    matrix = content.rindex(b"tkhd") + 44
+    struct.pack_into(">5i", content, matrix, *(value << 16 for value in (a, b, 0, c, d)))
+    assert distance(next(read_frames(bytes(content))).pixels, shown) < 6
+
+
+@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
+def test_hdr_is_tone_mapped(clean, tmp_path, transfer):
+    to_hdr = f"zscale=tin=bt709:pin=bt709:min=bt470bg:t={transfer}:p=bt2020:m=bt2020nc:npl=203"
+    tags = f"-color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc"
+    options = f"{H264} -frames:v 1 -vf {to_hdr},format=yuv420p10le {tags}"
+    (frame,) = read_frames(convert(clean, tmp_path / "hdr.mov", options))
+    assert distance(frame.pixels, PICTURE) < 7
+
+
+def test_a_variable_frame_rate_is_sampled_by_time(clean, tmp_path):
+    options = (
+        f"{H264} -vf setpts=if(lt(N\\,40)\\,N/40\\,N-39)/TB -fps_mode vfr -enc_time_base 1/1000"
+    )
+    times = [frame.time for frame in read_frames(convert(clean, tmp_path / "v.mkv", options))]
+    assert times == pytest.approx([0, 0.5, *range(1, 11)], abs=0.01)
+
+
+def test_frames_that_an_edit_hides_are_not_judged(clean, tmp_path):
+    frames = list(
+        read_frames(convert(clean, tmp_path / "cut.mp4", "-c copy", "-ss 1"), EVERY_FRAME)
+    )
+    assert len(frames) == 40
+    assert distance(frames[0].pixels, FRAMES[10]) < 6
+
+
+def test_sound_that_outlasts_the_pictures_is_no_break(clean, tmp_path):
+    video = convert(clean, tmp_path / "v.mkv", "-c:v copy -c:a flac", "-f lavfi -i sine=d=8")
+    assert len(list(read_frames(video))) == 10
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("index-last.mp4", "-c copy"),
+        ("index-first.mp4", "-c copy -movflags faststart"),
+        ("fragments.mp4", "-c copy -movflags empty_moov -frag_duration 500000"),
+        ("v.mkv", "-c copy"),
+        ("no-duration.webm", f"{VP8} -live 1"),
+        ("v.avi", "-c:v mjpeg"),
+        ("v.flv", "-c copy"),
+    ],
+)
+def test_a_video_that_breaks_off_is_an_error(clean, tmp_path, name, options):
+    content = convert(clean, tmp_path / name, options).read_bytes()
+    for share in (0.01, 0.3, 0.5, 0.7, 0.9):
+        kept = content[: int(len(content) * share)]
+        with pytest.raises(MediaError, match="truncated"):
+            list(read_frames(kept))
+    with pytest.raises(MediaError, match="truncated"):  # As a download that reserved its space.
+        list(read_frames(content[: len(content) // 2].ljust(len(content), b"\0")))
+
+
+def test_sound_with_a_cover_has_no_pictures(clean, tmp_path):
+    options = "-map 0 -map 1 -frames:v 1 -c:v mjpeg -disposition:v attached_pic"
+    with pytest.raises(MediaError, match="no pictures"):
+        list(read_frames(convert(clean, tmp_path / "song.m4a", options, "-f lavfi -i sine=d=1")))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\nclean.mp4\n#EXT-X-ENDLIST\n"),
+        ("list.mp4", "ffconcat version 1.0\nfile clean.mp4\n"),
+    ],
+    ids=["hls", "concat"],
+)
+def test_a_playlist_is_never_followed(clean, monkeypatch, name, text):
+    monkeypatch.chdir(clean.parent)
+    clean.with_name(name).write_text(text)
+    with pytest.raises(MediaError, match="not a photo or video"):
+        list(read_frames(name))
+
+
+def test_a_video_past_the_length_limit_is_refused(clean, tmp_path):
+    with pytest.raises(MediaError, match="limit of 6 hours"):
+        list(read_frames(convert(clean, tmp_path / "long.mkv", "-c copy", "-itsscale 5000")))
+
+
+@given(random=st.randoms())
+def test_a_damaged_video_is_read_or_refused(clean, random):
+    content = bytearray(clean.read_bytes())
+    for _ in range(6):
+        content[-random.randrange(1, random.choice([1500, len(content)]))] = random.randrange(256)
+    try:
+        frames = list(read_frames(bytes(content)))
+    except MediaError:
+        return
+    assert frames
+
+
+@given(
+    st.sampled_from(["rate", "spread", "random", "all"]),
+    st.lists(st.floats(0, 3), max_size=200),
+    st.integers(1, 20),
+)
+def test_sampling_gives_enough_distinct_frames_in_order(mode, gaps, count):
+    times = np.cumsum([0, *gaps])
+    chosen = Sampling(mode=mode, count=count).select(times)
+    assert chosen == sorted(set(chosen))
+    assert set(chosen) <= set(range(len(times)))
+    assert len(chosen) >= min(count, len(times))

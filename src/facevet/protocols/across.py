@@ -1,7 +1,6 @@
 """Protocols that test on a data set which training never saw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from facevet.errors import DataError
 from facevet.protocols.folds import Cut, Fold, by_source
@@ -23,11 +22,7 @@ def leave_one_dataset_out(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]
 def ocim(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
     sources = _several_sources(samples)
     for target, own in sources.items():
-        development = [
-            replace(sample, split="train") if sample.split == "test" else sample
-            for sample in samples
-            if sample.source != target
-        ]
+        development = [sample for sample in samples if sample.source != target]
         test = [sample for sample in own if sample.split != "validation"]
         yield cut.official_fold(f"to-{target}", development, test).noting(
             "Each data set is its training and test parts together.",

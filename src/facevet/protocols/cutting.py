@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from facevet.protocols.groups import block_ids
+from facevet.protocols.groups import apart_from, block_ids
 from facevet.types import Label, Sample
 
 Parts = tuple[list[Sample], list[Sample]]
@@ -37,27 +37,15 @@ def cut_groups(samples: Sequence[Sample], share: float, seed: int) -> Parts:
 
 def cut_identities(samples: Sequence[Sample], share: float, seed: int) -> Parts:
     """Part the people, and drop each sample that has a person on both sides."""
-    named = [sample for sample in samples if sample.subjects]
-    held_people = _choose_people(named, share, seed)
-    unnamed = cut_groups([sample for sample in samples if not sample.subjects], share, seed)
-    held_recordings = {sample.recording for sample in named if held_people >= {*sample.subjects}}
-    kept_recordings = {
-        sample.recording for sample in named if held_people.isdisjoint(sample.subjects)
-    }
-    held_unnamed = set(map(id, unnamed[1]))
+    held_people = _choose_people([sample for sample in samples if sample.subjects], share, seed)
+    _, unnamed = cut_groups([sample for sample in samples if not sample.subjects], share, seed)
+    held_unnamed = set(map(id, unnamed))
 
     def sides(sample: Sample) -> set[bool]:
-        found = {subject in held_people for subject in sample.subjects}
-        if sample.recording and sample.recording in kept_recordings:
-            found.add(False)
-        elif sample.recording and sample.recording in held_recordings:
-            found.add(True)
-        return found or {id(sample) in held_unnamed}
+        return {name in held_people for name in sample.subjects} or {id(sample) in held_unnamed}
 
-    return (
-        [sample for sample in samples if sides(sample) == {False}],
-        [sample for sample in samples if sides(sample) == {True}],
-    )
+    kept = [sample for sample in samples if sides(sample) == {False}]
+    return kept, apart_from(kept, [sample for sample in samples if sides(sample) == {True}])
 
 
 def _choose_groups(groups: dict[int, _Counts], share: float, seed: int) -> set[int]:

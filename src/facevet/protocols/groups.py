@@ -53,6 +53,12 @@ def block_ids(samples: Sequence[Sample], runs: int = RUNS) -> list[int]:
     return connect(map(keys, samples))
 
 
+def apart_from(others: Iterable[Sample], samples: Iterable[Sample]) -> list[Sample]:
+    """The samples that share no subject, recording or file with `others`."""
+    taken = {key for sample in others for key in group_keys(sample)}
+    return [sample for sample in samples if taken.isdisjoint(group_keys(sample))]
+
+
 def is_ungrouped(samples: Iterable[Sample]) -> bool:
     """Whether some sample has no subject and no recording, so that no split can be sure of it."""
     return any(map(_is_loose, samples))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from facevet.errors import DataError
 from facevet.protocols.cutting import cut_validation
 from facevet.protocols.folds import STRADDLING, Cut, Fold, by_source
-from facevet.protocols.groups import group_ids, group_keys
+from facevet.protocols.groups import apart_from, group_ids
 from facevet.types import Sample
 
 _TEST_SHARE = 0.2
@@ -40,7 +40,7 @@ def _fold(held_type: str, development: list[Sample], test: list[Sample], cut: Cu
     held = [sample for sample in development if _type_of(sample) == held_type]
     others = [sample for sample in development if _type_of(sample) != held_type]
     test = [sample for sample in test if _type_of(sample) in ("", held_type)]
-    strangers = _apart_from(others, held)
+    strangers = apart_from(others, held)
     if not strangers and not any(map(_type_of, test)):
         others, strangers = _give_up_a_group(others, held)
     fold = cut.official_fold(f"without-{held_type}", others, test + strangers)
@@ -52,12 +52,7 @@ def _give_up_a_group(others: list[Sample], held: list[Sample]) -> tuple[list[Sam
     """Every person with this type is in training, so one leaves it."""
     groups = group_ids([*others, *held])
     kept = [sample for sample, group in zip(others, groups, strict=False) if group != groups[-1]]
-    return kept, _apart_from(kept, held)
-
-
-def _apart_from(others: list[Sample], samples: list[Sample]) -> list[Sample]:
-    taken = {key for sample in others for key in group_keys(sample)}
-    return [sample for sample in samples if taken.isdisjoint(group_keys(sample))]
+    return kept, apart_from(kept, held)
 
 
 def _type_of(sample: Sample) -> str:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, TypeAdapter
 
-from facevet.datasets.research.layout import Download, Layout, has
+from facevet.datasets.research.landmarks import has
+from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_json, read_lines
 from facevet.datasets.research.walking import IMAGE
 from facevet.errors import DataError

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import TypeAdapter
 
-from facevet.datasets.research.layout import Download, Layout, has
+from facevet.datasets.research.landmarks import any_of, has, only
+from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_json
 from facevet.datasets.research.walking import VIDEO, Found
 from facevet.errors import DataError
@@ -22,6 +23,7 @@ _FILES = (
     f"manipulated_sequences/{_METHOD}/{_VIDEOS}/{_FAKE}",
     f"{_METHOD}/{_FAKE}",
 )
+_OTHER_DATA_SET = "DeepFakeDetection/.+"
 _FLAT_REAL = f"original/{_REAL}"
 
 
@@ -71,7 +73,7 @@ def _one_compression(download: Download, files: list[Found]) -> list[Found]:
 LAYOUT = Layout(
     "faceforensics",
     "FaceForensics++",
-    has(*_FILES),
+    any_of(has(*_FILES[:2]), only(has(_FILES[2]), _FILES[2], _FLAT_REAL, _OTHER_DATA_SET)),
     _samples,
     tuple((1000, 1000 * methods) for methods in (4, 1, 2, 3, 5)),
     needs="Put train.json, val.json and test.json, from dataset/splits at "

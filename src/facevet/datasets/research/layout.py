@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facevet.datasets.names import scoped
-from facevet.datasets.research.walking import Found, subfolders, walk
+from facevet.datasets.research.landmarks import Recogniser
+from facevet.datasets.research.walking import Found, walk
 from facevet.errors import DataError
-from facevet.media.folders import find_media
 from facevet.types import Sample, Split
 
 _log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Layout:
 
     key: str
     title: str
-    recognises: Callable[[Path], bool]
+    recognises: Recogniser
     samples: Callable[["Download"], Iterable[Sample]]
     releases: tuple[tuple[int, int], ...] = ()
     needs: str = ""
@@ -111,18 +111,3 @@ class Download:
 
     def warn(self, message: str) -> None:
         _log.warning("%s: %s", self.layout.title, message)
-
-
-def only(recognises: Callable[[Path], bool], *patterns: str) -> Callable[[Path], bool]:
-    """For a data set that looks like anyone's class folders, and is theirs once other files join."""
-
-    def holds_no_other(root: Path) -> bool:
-        ours = {root / found.name for pattern in patterns for found in walk(root, pattern)}
-        return all(path in ours for folder in subfolders(root) for path in find_media(folder))
-
-    return lambda root: recognises(root) and holds_no_other(root)
-
-
-def has(*landmarks: str) -> Callable[[Path], bool]:
-    """Recognise a root by any one of these patterns."""
-    return lambda root: any(next(walk(root, landmark), None) for landmark in landmarks)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from facevet.datasets.research.layout import Download, Layout, has
+from facevet.datasets.research.landmarks import has
+from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.walking import IMAGE
 from facevet.tables import split_of
 from facevet.types import Sample

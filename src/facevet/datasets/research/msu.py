@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 
-from facevet.datasets.research.layout import Download, Layout, has
+from facevet.datasets.research.landmarks import has
+from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_lines
 from facevet.datasets.research.walking import VIDEO
-from facevet.tables import split_of
-from facevet.types import Sample
+from facevet.types import Sample, Split
 
 _FILES = (
     r"?scene01/(?:real|attack)/(?P<class>real|attack)_client(?P<client>\d+)"
     rf"_(?P<camera>android|laptop)_SD_(?:(?P<kind>\w+)_)?scene01{VIDEO}"
 )
+_LISTS: dict[str, Split] = {"train_sub_list": "train", "test_sub_list": "test"}
 
 
 def _samples(download: Download) -> Iterator[Sample]:
-    lists = download.find_lists({split: rf"{split}_sub_list\.txt" for split in ("train", "test")})
+    lists = download.find_lists({name: rf"{name}\.txt" for name in _LISTS})
     # The lists write two digits and the file names three.
     splits = {
-        int(client): split_of(name)
+        int(client): _LISTS[name]
         for name, path in lists.items()
         for (client,) in read_lines(path, r"(\d{1,3})")
     }

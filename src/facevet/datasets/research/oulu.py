@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from facevet.datasets.research.layout import Download, Layout, has
+from facevet.datasets.research.landmarks import has
+from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.walking import VIDEO
 from facevet.tables import split_of
 from facevet.types import Sample

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
-from facevet.datasets.research.layout import Download, Layout, has
+from facevet.datasets.research.landmarks import any_of, has, only
+from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_lines
 from facevet.datasets.research.walking import VIDEO
 from facevet.tables import split_of
@@ -30,6 +30,7 @@ _FIRST_TYPES = _TYPES | {"partial_eye": "paper_cut", "partial_mouth": "paper_cut
 
 _LIVE = rf"(?P<stem>live_\d+){VIDEO}"
 _ATTACK = rf"(?P<stem>(?P<prefix>{'|'.join(_TYPES)})_\d+){VIDEO}"
+_TELLING = rf"(?:{'|'.join(prefix for prefix in _TYPES if '_' in prefix)})_\d+{VIDEO}"
 _FIRST_LIVE = rf"live/?(?P<split>train|test)/{_LIVE}"
 _FIRST_ATTACKS = rf"replay|paper|mask|makeup|partial/?.+/{_ATTACK}"
 _SECOND_ATTACKS = rf"spoof/.+/{_ATTACK}"
@@ -88,16 +89,19 @@ def _lists_by_video(download: Download, names: tuple[str, ...]) -> dict[str, lis
     return lists
 
 
-def _is_first(root: Path) -> bool:
-    """A user's live/Live_1.mp4 and replay/Replay_1.mp4 alone are class folders."""
-    return has(rf"live/train|test/{_LIVE}", rf"mask|makeup|partial/.+/{_ATTACK}")(root)
-
+_is_first = any_of(
+    has(f"mask|makeup|partial/.+/{_TELLING}"),
+    only(has(f"live/train|test/{_LIVE}"), _FIRST_LIVE, _FIRST_ATTACKS),
+)
+_is_second = any_of(
+    has(f"spoof/.+/{_TELLING}"), only(has(_SECOND_ATTACKS), f"live/{_LIVE}", _SECOND_ATTACKS)
+)
 
 FIRST = Layout("siw-m", "SiW-M", _is_first, _first_samples, ((660, 968),))
 SECOND = Layout(
     "siw-mv2",
     "SiW-Mv2",
-    has(_SECOND_ATTACKS),
+    _is_second,
     _second_samples,
     ((785, 915),),
     needs=f"Put {', '.join(f'{name}.txt' for name in _SPLIT_LISTS)}, {WHERE_PUBLISHED}",

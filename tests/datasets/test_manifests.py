@@ -62,6 +62,12 @@ def test_a_bad_row_is_named(folder, row, message):
         read(folder, "path,label,split", "a.jpg,real,", row)
 
 
+def test_paths_may_be_absolute_or_have_decomposed_accents(folder):
+    touch(folder, ["caf\u00e9.jpg"])
+    samples = read(folder, "path,label", "cafe\u0301.jpg,real", f"{folder}/in/c.mp4,fake")
+    assert [sample.path for sample in samples] == [folder / "caf\u00e9.jpg", folder / "in/c.mp4"]
+
+
 def test_what_is_no_manifest_is_refused(folder):
     with pytest.raises(DataError, match="no rows"):
         read(folder, "path,label")
@@ -92,9 +98,10 @@ def test_in_the_annotated_csv_1_is_bona_fide(folder):
         (ANNOTATED, f"{FACE.replace('30', '-30', 1)},1,live", "no area"),
         (ANNOTATED, f"{FACE.replace('12', '')},1,live", "landmark_1 '' is not a number"),
         (ANNOTATED, f"{FACE.replace('10', '1e300')},1,live", "outside"),
+        (ANNOTATED, f'"1,210"{FACE[2:]},1,live', "thousands or decimals"),
         (ANNOTATED.replace("image_file", "path"), f"{FACE},1,live", "ambiguous"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_annotation_is_named(folder, header, row, message):
     with pytest.raises(DataError, match=f"row 2: .*{message}"):

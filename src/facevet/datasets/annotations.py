@@ -1,5 +1,7 @@
 """The annotated CSV: a face box, seven landmarks, and a label in which 1 is bona fide."""
 
+import re
+
 from facevet.tables import Row, Table, label_of, normalise
 from facevet.types import Box, Face, Label, Point, Sample
 
@@ -7,6 +9,7 @@ BOX_COLUMNS = tuple(f"face_rect_{field}" for field in Box._fields)
 LANDMARK_COLUMNS = tuple(f"landmark_{number}" for number in range(1, 15))
 
 _LABELS: dict[str, Label] = {"1": "bona_fide", "0": "attack"}
+_THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
 _MAX_COORDINATE = 1_000_000
 
 
@@ -63,6 +66,10 @@ def annotated_row(sample: Sample, face: Face) -> dict[str, object]:
 def _coordinates(table: Table, row: Row, columns: tuple[str, ...]) -> list[float]:
     if not any(row[column] for column in columns):
         return []
+    for column in columns if table.separator == "," else ():
+        if _THOUSANDS.fullmatch(row[column]):
+            cause = f"the comma in {column} {row[column]!r} may mark thousands or decimals"
+            raise table.error(row, f"{cause}. Leave it out, or write a decimal point.")
     values = [table.number(row, column) for column in columns]
     if max(map(abs, values)) > _MAX_COORDINATE:
         raise table.error(row, "a coordinate lies far outside any picture. Give them in pixels.")

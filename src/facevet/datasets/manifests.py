@@ -1,10 +1,11 @@
 """Manifests: CSV files with a row for each sample."""
 
-import os
 import reprlib
+from functools import cache, partial
 from pathlib import Path
 
 from facevet.datasets import annotations
+from facevet.datasets.locating import Locator
 from facevet.datasets.names import local_name, scope_of, scoped
 from facevet.datasets.research import LAYOUTS
 from facevet.errors import DataError
@@ -49,6 +50,7 @@ class _RowReader:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.folder = table.path.parent
+        self.locator = Locator(self.folder)
         self.source = table.path.stem
         self.scope = scope_of(self.folder)
         self.annotated = annotations.is_annotated(table)
@@ -57,31 +59,30 @@ class _RowReader:
         self.own_columns = [
             column for column in table.columns if column not in _READ_COLUMNS or column in unread
         ]
-        self.spell_type, self.spell_subject, self.spell_recording = (Spellings() for _ in range(3))
+        # Cells repeat, so each is worked out once and its result is shared.
+        self.attack_type_of = cache(partial(_attack_type, Spellings()))
+        self.subjects_of = cache(partial(_subjects, Spellings()))
+        self.recording_of = cache(partial(_recording, Spellings()))
 
     def sample(self, row: Row) -> Sample:
         table = self.table
         label = annotations.annotated_label(table, row) if self.annotated else table.label(row)
         path = self._file(row)
         layout = row["layout"] if row["layout"] in LAYOUTS else ""
-        attack_type = _known(row["attack_type"])
-        if label == "bona_fide" or label_of(attack_type) == "bona_fide":
-            attack_type = ""
-        subjects = split_names(subject) if (subject := _known(row["subject"])) else ()
-        recording = self.spell_recording(_known(row["recording"]))
-        if not recording and row["path"].lower().endswith(_VIDEO_SUFFIXES):
+        scope = LAYOUTS[layout].scope if layout else self.scope
+        recording = self.recording_of(row["recording"])
+        if not recording and path.name.lower().endswith(_VIDEO_SUFFIXES):
             recording = row["path"]
         columns = {column: row[column] for column in self.own_columns}
-        if row["layout"] and not layout:
+        if not layout and row["layout"]:
             columns["layout"] = row["layout"]
-        scope = LAYOUTS[layout].scope if layout else self.scope
         return Sample(
             path,
             label,
             name=row["path"],
             source=self.source,
-            attack_type=self.spell_type(attack_type),
-            subjects=tuple([scoped(scope, self.spell_subject(name)) for name in subjects]),
+            attack_type=self.attack_type_of(row["attack_type"]) if label == "attack" else "",
+            subjects=self.subjects_of(scope, row["subject"]),
             recording=scoped(scope, recording),
             split=self._split(row),
             face=annotations.read_face(table, row) if self.has_faces else None,
@@ -94,10 +95,8 @@ class _RowReader:
         name = row["path"]
         if not name:
             raise self.table.error(row, "the path is empty. Name a file, or delete the row.")
-        for spelling in (name, name.replace("\\", "/")):
-            path = self.folder / spelling
-            if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name too long
-                return path
+        if path := self.locator.find(name):
+            return path
         raise self.table.error(
             row,
             f"there is no file {name[:300]!r}. Paths start at the manifest's folder, "
@@ -111,6 +110,18 @@ class _RowReader:
             cause = f"the split {reprlib.repr(text)} is unknown"
             raise self.table.error(row, f"{cause}. Write train, validation or test.")
         return split
+
+
+def _attack_type(spell: Spellings, cell: str) -> str:
+    return "" if label_of(cell) == "bona_fide" else spell(_known(cell))
+
+
+def _subjects(spell: Spellings, scope: str, cell: str) -> tuple[str, ...]:
+    return tuple(scoped(scope, spell(name)) for name in split_names(_known(cell)))
+
+
+def _recording(spell: Spellings, cell: str) -> str:
+    return spell(_known(cell))
 
 
 def _known(cell: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 _SEPARATOR = "::"
 _DIGITS = re.compile(r"([0-9]+)")
@@ -31,5 +32,6 @@ def is_clutter(name: str) -> bool:
 
 def natural_order(name: str) -> list[str | int]:
     """A sort key that puts `9.jpg` before `10.jpg`."""
-    parts = _DIGITS.split(name.casefold())
-    return [*(int(part) if index % 2 else part for index, part in enumerate(parts)), -1, name]
+    parts: list[Any] = _DIGITS.split(name.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return [*parts, -1, name]

@@ -1,6 +1,8 @@
 """Telling what kind of data a path holds."""
 
+import gc
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
@@ -19,6 +21,19 @@ from facevet.types import Sample
 _MAX_WRAPPERS = 3
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Samples form no cycles, and searching a growing list for some takes a third of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def read_dataset(path: Path) -> list[Sample]:
     """The samples of class folders, a CSV manifest or a research data set as it ships."""
     path = Path(path)

@@ -1,6 +1,7 @@
 """The words that people use for labels, splits and columns."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from facevet.types import Label, Split
@@ -37,6 +38,7 @@ def normalise(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", text.strip().casefold())
 
 
+@lru_cache(maxsize=4096)
 def label_of(text: str) -> Label | None:
     word = normalise(text)
     return _LABELS.get(word) or _LABELS.get(word.removesuffix("s"))
@@ -71,4 +73,4 @@ class Spellings:
         self._first: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
-        return self._first.setdefault(text.casefold(), text)
+        return self._first.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)

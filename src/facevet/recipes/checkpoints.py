@@ -33,7 +33,9 @@ def restore(path: str | Path, backbone: str | None = None) -> Restored:
         recipe = Recipe.model_validate(checkpoint.header.recipe)
         method = load_method(recipe.method)
         moved = {} if backbone is None else {"backbone": backbone}
-        settings = method.settings.model_validate(recipe.learner | moved)
+        # Scoring needs no loss, and the user's own may not be registered here.
+        needed = {key: value for key, value in recipe.learner.items() if key != "losses"}
+        settings = method.settings.model_validate(needed | moved)
     except ValidationError as error:
         raise ModelError(
             f"{path} holds a recipe that this facevet can't read ({describe_problems(error)}). "
@@ -58,7 +60,7 @@ def restore(path: str | Path, backbone: str | None = None) -> Restored:
 def checkpoint_model(path: Path, threads: int = 1) -> Model:
     """In float32, with the epoch's own equal-error threshold unless the recipe's rule is fixed."""
     recipe, learner = restore(path)
-    threshold = learner.epochs[-1].eer_threshold
+    threshold = learner.kept.eer_threshold
     if threshold is None or recipe.thresholds.rule == "fixed":
         threshold = 0.5
     card = recipe_card(recipe, learner.attention, min(max(threshold, 0), 1))

@@ -1,15 +1,13 @@
-"""Reading a pretrained ViT, from the Hugging Face hub or a folder, into a frozen `Vit`."""
+"""Reading a pretrained ViT into a frozen `Vit`."""
 
-import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
 
 from facevet.errors import RecipeError
+from facevet.learning.deep.pretrained import load_pretrained
 from facevet.learning.deep.vit import ACTIVATIONS, Block, Stem, Vit
 
 _QKV_NAMES = ("q_proj", "query"), ("k_proj", "key"), ("v_proj", "value")
@@ -19,7 +17,7 @@ def load_backbone(name: str, sizes: Mapping[str, int], with_mean: bool) -> Vit:
     """The backbone for inputs of these sizes. It is refused unless it computes, in our form, what
     transformers computes."""
     try:
-        source, levels = _pretrained(name), _pixel_levels(name)
+        source, levels = load_pretrained(name)
     except Exception as error:  # The hub, the file formats and transformers share no base.
         raise RecipeError(
             f"learner.backbone: {name!r} can't be loaded ({' '.join(str(error).split())}). Name a "
@@ -31,29 +29,8 @@ def load_backbone(name: str, sizes: Mapping[str, int], with_mean: bool) -> Vit:
     except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise RecipeError(
             f"learner.backbone: {name!r} is a {source.config.model_type} model, not a plain ViT "
-            "with a class token. Use one of the ViT, DeiT, DINO, DINOv2 or CLIP families."
+            "with a class token. Use one of the ViT, DeiT, DINO, DINOv2, MAE or CLIP families."
         ) from error
-
-
-def _pretrained(name: str) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    model, report = transformers.AutoModel.from_pretrained(
-        name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
-    )
-    missing = [key for key in report["missing_keys"] if "pooler" not in key and "mask" not in key]
-    if missing:
-        raise ValueError(f"its weights lack {min(missing)}")
-    return getattr(model, "vision_model", model).eval()
-
-
-def _pixel_levels(name: str) -> Tensor:
-    """The mean and deviation that the backbone was trained with, on the scale of 0 to 255."""
-    path = transformers.utils.cached_file(
-        name, "preprocessor_config.json", _raise_exceptions_for_missing_entries=False
-    )
-    stated = json.loads(Path(path).read_bytes()) if path else {}
-    return 255 * torch.tensor([stated.get(key, [0.5] * 3) for key in ("image_mean", "image_std")])
 
 
 def _converted(source: Any, sizes: Mapping[str, int], levels: Tensor, with_mean: bool) -> Vit:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -55,11 +55,8 @@ class Checkpoints:
         self._fingerprint = fingerprint
         self._optimiser_file = folder / "optimiser.safetensors"
 
-    def path(self, epoch: Epoch) -> Path:
-        return self._folder / f"{epoch.name}.safetensors"
-
     def save(self, header: Header, state: Mapping[str, Tensor], optimiser: OptimiserState) -> None:
-        _write(self.path(header.epochs[-1]), header, state)
+        _write(self._path(header.epochs[-1]), header, state)
         moments = {
             f"{index}.{name}": value
             for index, values in optimiser.items()
@@ -70,7 +67,7 @@ class Checkpoints:
     def interrupted(self) -> tuple[Checkpoint, OptimiserState] | None:
         """The last epoch that was saved whole."""
         saved = self._read_own(self._optimiser_file)
-        checkpoint = saved and self._read_own(self.path(saved.header.epochs[-1]))
+        checkpoint = saved and self._read_own(self._path(saved.header.epochs[-1]))
         if saved is None or checkpoint is None:
             return None
         optimiser: dict[int, dict[str, Tensor]] = defaultdict(dict)
@@ -86,8 +83,13 @@ class Checkpoints:
                 return checkpoint.header.epochs
         return ()
 
-    def holds(self, epoch: Epoch) -> bool:
-        return self._read_own(self.path(epoch)) is not None
+    def first_intact(self, epochs: Sequence[Epoch]) -> Checkpoint:
+        for epoch in epochs:
+            if checkpoint := self._read_own(self._path(epoch)):
+                log.info("Keeping %s", self._path(epoch))
+                return checkpoint
+            log.warning("Epoch %d has lost its checkpoint, so it can't be kept.", epoch.number)
+        raise ModelError(f"The checkpoints in {self._folder} are gone. Train again.")
 
     def drop_optimiser(self) -> None:
         self._optimiser_file.unlink(missing_ok=True)
@@ -99,13 +101,16 @@ class Checkpoints:
             if checkpoint and checkpoint.header.epochs[-1].number > number:
                 path.unlink()
 
+    def _path(self, epoch: Epoch) -> Path:
+        return self._folder / f"{epoch.name}.safetensors"
+
     def _read_own(self, path: Path) -> Checkpoint | None:
         if not path.exists():
             return None
         try:
             checkpoint = read_checkpoint(path)
         except ModelError:
-            log.warning("%s is damaged, so training does not resume from it.", path)
+            log.warning("%s is damaged, so it is not used.", path)
             return None
         return checkpoint if checkpoint.header.fingerprint == self._fingerprint else None
 

@@ -50,8 +50,8 @@ def validation_figures(labels: NDArray[np.int64], logits: np.ndarray) -> dict[st
     return {name: float(value) for name, value in figures.items() if not math.isnan(value)}
 
 
-def best_epoch(epochs: Sequence[Epoch]) -> Epoch:
-    """The lowest EER; among equals the lowest loss. Without an EER there is no choosing."""
-    if epochs[-1].eer is None:
-        return epochs[-1]
-    return min(epochs, key=lambda epoch: (epoch.eer, epoch.validation_loss))
+def best_first(epochs: Sequence[Epoch], keep: str) -> list[Epoch]:
+    """By EER, and among equals by loss. Without an EER the latest is the best."""
+    if keep == "last" or epochs[-1].eer is None:
+        return list(reversed(epochs))
+    return sorted(epochs, key=lambda epoch: (epoch.eer, epoch.validation_loss))

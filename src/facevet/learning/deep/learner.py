@@ -21,12 +21,11 @@ from facevet.learning.deep.checkpoints import (
     Checkpoints,
     Header,
     OptimiserState,
-    read_checkpoint,
 )
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.devices import choose_device, number_type
-from facevet.learning.deep.epochs import Epoch, best_epoch, validation_figures
-from facevet.learning.deep.losses import Targets, targets_of, type_classes
+from facevet.learning.deep.epochs import Epoch, best_first, validation_figures
+from facevet.learning.deep.losses import Targets, combined_loss, targets_of, type_classes
 from facevet.learning.deep.pictures import draw_epochs, face_grid
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 from facevet.model.card import AttentionLayout
@@ -41,6 +40,8 @@ _FACES_SHOWN = 16
 class DeepLearner(ABC):
     attention: AttentionLayout | None = None
     augmentation: Augmentation | None = None
+    kept: Epoch
+    """Once fitted, the epoch whose weights it has."""
 
     def __init__(self, settings: LoopSettings, run: Run, classifier: Classifier) -> None:
         self.settings = settings
@@ -48,6 +49,7 @@ class DeepLearner(ABC):
         self.device = choose_device(run.device)
         self.classifier = classifier
         self.epochs: tuple[Epoch, ...] = ()
+        self._loss = combined_loss(settings)
         self._digest = classifier.frozen_digest()
 
     @abstractmethod
@@ -65,17 +67,13 @@ class DeepLearner(ABC):
         key = hashlib.sha256(f"{self.run.fingerprint} {self._digest}".encode()).hexdigest()[:12]
         checkpoints = Checkpoints(self.run.folder / "checkpoints" / key, self.run.fingerprint)
         self.epochs = checkpoints.finished(self.settings.epochs)
-        if self.epochs and checkpoints.holds(self.kept):
+        if self.epochs:
             log.info("All %d epochs are already trained.", len(self.epochs))
         else:
             self._train(train, targets, validation, checkpoints, key)
+        kept = checkpoints.first_intact(best_first(self.epochs, self.settings.keep))
         checkpoints.drop_optimiser()
-        log.info("Keeping %s", checkpoints.path(self.kept))
-        self._load(read_checkpoint(checkpoints.path(self.kept)))
-
-    @property
-    def kept(self) -> Epoch:
-        return best_epoch(self.epochs) if self.settings.keep == "best" else self.epochs[-1]
+        self._load(kept)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Become what the learner was after the checkpoint's epoch."""
@@ -93,6 +91,7 @@ class DeepLearner(ABC):
             if saved is None or saved.shape != value.shape:
                 raise ModelError(f"The checkpoint's {name} does not fit its recipe. Train again.")
             value.copy_(saved)
+        self.kept = checkpoint.header.epochs[-1]
 
     def decision_function(self, inputs: Inputs) -> NDArray[np.float64]:
         # TF32 convolutions would put these scores too far from the export's.
@@ -126,6 +125,7 @@ class DeepLearner(ABC):
         rows = self._rows(train.inputs, numbers)
         held_back = self._rows(validation.inputs, numbers) if validation else None
         shown = _some_of_each_class(validation or train)
+        shown_rows = self._rows(shown.inputs, numbers)
         started = time.monotonic()
 
         def after_epoch(loss: float, accuracy: float, optimiser: OptimiserState) -> None:
@@ -142,7 +142,7 @@ class DeepLearner(ABC):
             board.add_epoch(epoch)
             if validation:
                 board.add_scores(number, validation.labels, expit(logits))
-            scores = expit(self._logits(shown.inputs, numbers))
+            scores = expit(self._logits(shown_rows, numbers))
             board.add_faces(number, self._pictures(shown), shown.labels, scores)
             checkpoints.save(self._header(), self.classifier.learned_state(), optimiser)
             log.info("%s after %.0f s", epoch.name.replace("-", " "), time.monotonic() - started)
@@ -151,6 +151,7 @@ class DeepLearner(ABC):
             self.classifier,
             rows,
             targets,
+            self._loss,
             self.settings,
             self.augmentation,
             self.run.seed,

@@ -20,7 +20,7 @@ from facevet.learning.deep.batches import Rows, gather, in_batches, prefetched
 from facevet.learning.deep.checkpoints import OptimiserState
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.devices import number_type
-from facevet.learning.deep.losses import Targets, combined_loss
+from facevet.learning.deep.losses import Loss, Targets
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 from facevet.progress import track
 
@@ -33,6 +33,7 @@ class Job:
     classifier: Classifier
     rows: Rows
     targets: Targets
+    loss: Loss
     settings: LoopSettings
     augmentation: Augmentation | None
     seed: int
@@ -84,7 +85,6 @@ class _Module(lightning.LightningModule):
         self.classifier = job.classifier.train()
         self.epochs_done = epochs_done
         self._optimiser_state = optimiser_state
-        self._loss = combined_loss(job.settings)
         self._sums: list[Tensor] = []
 
     def configure_optimizers(self) -> dict[str, Any]:
@@ -116,7 +116,7 @@ class _Module(lightning.LightningModule):
     def training_step(self, batch: tuple[Mapping[str, Tensor] | Tensor, Targets]) -> Tensor:
         inputs, targets = batch
         outputs = self.classifier(inputs)
-        loss = self._loss(outputs, targets)
+        loss = self.job.loss(outputs, targets)
         right = (outputs.logits >= 0) == (targets.labels == 1)
         # These stay on the device until the epoch ends: reading them would make each step wait.
         self._sums.append(torch.stack([loss.detach().float() * len(right), right.float().sum()]))

@@ -1,0 +1,53 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from facevet.learning.deep.augmentation import augment, blur, shift_temperature
+from facevet.learning.deep.settings import Augmentation
+from tests.deep.support import pictures
+
+
+def only(**chances):
+    torch.manual_seed(0)
+    return Augmentation(**{"colour": 0, "blur": 0, "flip": 0} | chances)
+
+
+@pytest.mark.parametrize(("part", "chance"), [("colour", 0.75), ("blur", 0.5), ("flip", 0.5)])
+def test_each_change_hits_its_default_share_of_pictures(part, chance):
+    faces = torch.tensor(pictures(1000, 8))
+    changed = augment(faces, only(**{part: getattr(Augmentation(), part)})) != faces
+    assert changed.flatten(1).any(1).float().mean() == pytest.approx(chance, abs=0.05)
+
+
+def test_a_flip_is_left_to_right():
+    faces = pictures(2)
+    np.testing.assert_array_equal(augment(torch.tensor(faces), only(flip=1)), faces[:, :, ::-1])
+
+
+def test_blur_is_opencvs_gaussian_with_each_pictures_own_sigma():
+    faces, sigmas = pictures(2, 48), [1.0, 3.0]
+    blurred = blur(torch.tensor(faces), torch.tensor(sigmas)[:, None, None])
+    for face, sigma, ours in zip(faces, sigmas, blurred, strict=True):
+        theirs = cv2.GaussianBlur(face.astype(np.float32), (0, 0), sigma)
+        np.testing.assert_allclose(ours[12:-12, 12:-12], theirs[12:-12, 12:-12], atol=0.01)
+
+
+def test_blur_draws_no_dark_border():
+    np.testing.assert_allclose(augment(torch.full((3, 16, 16, 3), 200), only(blur=1)), 200, 1e-5)
+
+
+def test_temperature_follows_the_two_curves():
+    greys = torch.tensor([0.0, 64, 128, 192, 256])[None, :, None].expand(2, 5, 3)
+    warm, cool = shift_temperature(greys, torch.tensor([1, -0.5])[:, None, None]).mT.tolist()
+    assert warm == [[0, 70, 140, 210, 256], [0, 64, 128, 192, 256], [0, 30, 80, 120, 192]]
+    assert cool == [[0, 47, 104, 156, 224], [0, 64, 128, 192, 256], [0, 67, 134, 201, 256]]
+
+
+def test_jitter_keeps_the_range_and_the_order_of_levels():
+    ramp = torch.arange(256, dtype=torch.uint8).view(1, 16, 16, 1).expand(500, 16, 16, 3)
+    jittered = augment(ramp, only(colour=1)).flatten(1, 2)
+    assert 0 <= jittered.min() <= jittered.max() <= 255
+    assert (jittered.diff(dim=1) >= -1e-3).all()
+    middle_green = jittered[:, 128, 1]
+    assert middle_green.min() < 40 and middle_green.max() > 230

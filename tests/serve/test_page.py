@@ -57,7 +57,8 @@ def upload(name, content):
 
 
 def test_each_face_gets_a_box_and_a_verdict(page, scene, face):
-    scene.write_bytes(encoded(np.hstack([face, as_attack(face)])))
+    pair = np.hstack([face, as_attack(face)])
+    scene.write_bytes(b"".join(encoded(np.roll(pair, down, axis=0)) for down in range(15)))
     page.get_by_role("button", name="Start camera").press("Enter")
     # The picture is mirrored.
     expect(page.locator("#readings li")).to_contain_text(["Attack", "Live"])

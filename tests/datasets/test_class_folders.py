@@ -89,6 +89,11 @@ def test_attack_types_and_splits_come_from_folders(tmp_path):
     assert column(tmp_path / "b", splits, "split") == splits
 
 
+def test_a_folder_called_videos_is_no_person(tmp_path):
+    people = {"train/real/videos/1.mp4": "", "test/real/Videos/ann/1.mp4": "ann"}
+    assert column(tmp_path, people, "subject") == people
+
+
 def test_people_may_come_before_classes(tmp_path):
     people = {"ann/real/1.jpg": "ann", "ann/fake/1.jpg": "ann", "bob/real/1.jpg": "bob"}
     assert column(tmp_path, people, "subject") == people

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from facevet.datasets.class_names import ClassName, attack_type_of, class_of
+from facevet.datasets.class_names import ClassName, attack_type_of, class_of, is_filler
 from facevet.datasets.names import is_clutter, natural_order, scope_of, scoped
 from facevet.errors import DataError
 from facevet.media.folders import VIDEO_SUFFIXES, find_media
@@ -62,27 +62,26 @@ def read_class_folders(data: Path, root: Path) -> list[Sample]:
 
 
 def _place(root: Path, folders: tuple[str, ...]) -> _Place | None:
-    classes = [(depth, found) for depth, name in enumerate(folders) if (found := class_of(name))]
+    plain = [name for name in folders if not (split_of(name) or is_filler(name))]
+    classes = [(depth, found) for depth, name in enumerate(plain) if (found := class_of(name))]
     if len({found.label for _, found in classes}) > 1:
         raise DataError(
             f"{root.joinpath(*folders)} is inside folders of both classes. Rename one of them."
         )
-    types = [(depth, kind) for depth, name in enumerate(folders) if (kind := attack_type_of(name))]
+    types = [(depth, kind) for depth, name in enumerate(plain) if (kind := attack_type_of(name))]
     classes = classes or [(depth, ClassName("attack", kind)) for depth, kind in types]
     if not classes:
         return None
     class_depth, (label, attack_type) = classes[0]
     if label == "attack" and types:
         attack_type = attack_type or types[0][1]
-    others = [
-        name for name in folders if not (class_of(name) or attack_type_of(name) or split_of(name))
-    ]
+    others = [name for name in plain if not (class_of(name) or attack_type_of(name))]
     return _Place(
         label,
         attack_type,
         split=next(filter(None, map(split_of, folders)), None),
         subject=others[0].casefold() if others else "",
-        is_subfolder=not all(map(split_of, folders[class_depth + 1 :])),
+        is_subfolder=class_depth < len(plain) - 1,
     )
 
 

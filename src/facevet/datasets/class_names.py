@@ -24,7 +24,7 @@ class ClassName(NamedTuple):
 def class_of(folder: str) -> ClassName | None:
     """The class of a folder such as `Real`, `videos_fake` or `attack_cutout`."""
     words = normalise(folder).split("_")
-    telling = [word for word in words if not (word.removesuffix("s") in _FILLERS or word.isdigit())]
+    telling = [word for word in words if not (is_filler(word) or word.isdigit())]
     if label := label_of("_".join(telling)):
         return ClassName(label)
     if any(label_of(word) == "bona_fide" for word in words):
@@ -34,6 +34,11 @@ def class_of(folder: str) -> ClassName | None:
     if label_of(words[-1]) == "attack" and (kind := attack_type_of("_".join(words[:-1]))):
         return ClassName("attack", kind)
     return None
+
+
+def is_filler(folder: str) -> bool:
+    """Whether a name such as `images` says nothing about class or person."""
+    return normalise(folder).removesuffix("s") in _FILLERS
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from facevet.datasets.names import local_name, scope_of, scoped
 from facevet.datasets.research import LAYOUTS
 from facevet.errors import DataError
 from facevet.media.folders import VIDEO_SUFFIXES
-from facevet.tables import Row, Spellings, Table, label_of, read_table, split_names, split_of
+from facevet.tables import Row, Spellings, Table, known, label_of, read_table, split_names, split_of
 from facevet.types import Sample, Split
 
 MANIFEST_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split")
@@ -21,7 +21,6 @@ _READ_COLUMNS = {
     *annotations.LANDMARK_COLUMNS,
     "layout",
 }
-_PLACEHOLDERS = {"-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 _VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
 
 
@@ -104,7 +103,7 @@ class _RowReader:
         )
 
     def _split(self, row: Row) -> Split | None:
-        text = _known(row["split"])
+        text = known(row["split"])
         split = split_of(text)
         if text and not split:
             cause = f"the split {reprlib.repr(text)} is unknown"
@@ -113,17 +112,12 @@ class _RowReader:
 
 
 def _attack_type(spell: Spellings, cell: str) -> str:
-    return "" if label_of(cell) == "bona_fide" else spell(_known(cell))
+    return "" if label_of(cell) == "bona_fide" else spell(known(cell))
 
 
 def _subjects(spell: Spellings, scope: str, cell: str) -> tuple[str, ...]:
-    return tuple(scoped(scope, spell(name)) for name in split_names(_known(cell)))
+    return tuple(scoped(scope, spell(name)) for name in split_names(known(cell)))
 
 
 def _recording(spell: Spellings, cell: str) -> str:
-    return spell(_known(cell))
-
-
-def _known(cell: str) -> str:
-    """Two rows whose subject is `n/a` don't show one person."""
-    return "" if cell.lower() in _PLACEHOLDERS else cell
+    return spell(known(cell))

@@ -20,6 +20,7 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
     **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
 }
+_PLACEHOLDERS = {"-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 _OWN_COLUMNS = re.compile(
     r"path|label|attack_type|subject|recording|split|score|verdict|reason|layout"
     r"|face_rect_(x|y|width|height)|landmark_\d+"
@@ -59,6 +60,11 @@ def column_names(header: list[str]) -> list[str]:
         word if _OWN_COLUMNS.fullmatch(word) else cell
         for word, cell in zip(words, header, strict=True)
     ]
+
+
+def known(cell: str) -> str:
+    """The cell, or nothing for a placeholder: two rows whose subject is `n/a` aren't one person."""
+    return "" if cell.lower() in _PLACEHOLDERS else cell
 
 
 def split_names(cell: str) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from PIL import Image
 
 from facevet.datasets import manifest_row, read_dataset
 from facevet.model.runtime import model_path
+from facevet.protocols import group_ids
 from facevet.tables import write_table
 from facevet.types import Task
 
@@ -75,14 +76,16 @@ def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:
 
 
 def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
-    for sample in read_dataset(source):
-        if int(re.sub(r"\D", "", sample.path.stem)) not in SDFVD_CLIPS:
-            continue
+    clips = [one for one in read_dataset(source) if int(one.path.stem.lstrip("vs")) in SDFVD_CLIPS]
+    for sample, person in zip(clips, group_ids(clips), strict=True):
         if task == "liveness" and sample.label == "attack":
             continue
         copy(sample.path, target / sample.path.name)
         weight = 15 if task == "liveness" else {"bona_fide": 100, "attack": 80}[sample.label]
-        yield manifest_row(sample) | {"path": sample.path.name, "split": "train", "weight": weight}
+        # Every third person sets the thresholds, before the refit on all of them.
+        held_out = task == "deepfake" and person % 3 == 0
+        split = "validation" if held_out else "train"
+        yield manifest_row(sample) | {"path": sample.path.name, "split": split, "weight": weight}
 
 
 def webcam_screens(task: Task, source: Path, target: Path) -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """Time each feature kernel beside its reference, on one thread, and print a Markdown table.
 
-    python benchmarks/kernels.py [FOLDER_OF_FACE_CROPS]
+    python benchmarks/feature_kernels.py [FOLDER_OF_FACE_CROPS]
 
 Without a folder it uses scikit-image's astronaut. It needs the `dev` extra, and exits with 1 if a
 kernel misses its target. The references are those that the tests compare values with.

@@ -2,7 +2,7 @@
 
 _EXTRAS = {
     "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
-    "deep": {"lightning", "onnxscript", "peft", "safetensors", "torch", "transformers"},
+    "deep": {"lightning", "safetensors", "tensorboard", "torch", "transformers"},
     "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
     "train": {
         *("imblearn", "joblib", "matplotlib", "onnx"),

@@ -205,3 +205,13 @@ def test_the_rate_warms_up_and_then_falls_along_a_cosine():
 def test_the_head_has_its_own_rate(fit, tmp_path):
     learner = fit(tmp_path, None, epochs=1, batch_size=64, head_learning_rate=0.25)
     assert learner.classifier.head.weight.abs().max().item() == pytest.approx(0.25, rel=1e-3)
+
+
+def test_an_installed_package_can_offer_a_loss(fit, tmp_path, monkeypatch):
+    (tmp_path / "own_losses.py").write_text("def two(o, t): return 2 + 0 * o.logits.sum()")
+    record = tmp_path / "own_losses-1.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: own-losses\nVersion: 1\n")
+    (record / "entry_points.txt").write_text("[facevet.losses]\ntwo = own_losses:two\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert fit(tmp_path, None, epochs=1, losses=[{"name": "two"}]).kept.training_loss == 2

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from facevet.learning.contract import Inputs
 
-Rows = Inputs | Tensor
+Rows: TypeAlias = Inputs | Tensor
 """A model's named inputs, or the embeddings that a frozen body made of them."""
 
 _AHEAD = 4

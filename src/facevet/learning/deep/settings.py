@@ -12,7 +12,7 @@ Projection = Literal["q", "k", "v", "output", "mlp"]
 
 class WeightedLoss(Strict):
     name: str
-    weight: float = Field(1.0, gt=0)
+    weight: float = Field(default=1.0, gt=0)
 
 
 class Augmentation(Strict):

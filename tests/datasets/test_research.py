@@ -208,10 +208,12 @@ LISTS = {
 @pytest.mark.parametrize("name", LISTS)
 def test_a_damaged_list_is_read_or_refused(tmp_path, name):
     media, text = LISTS[name]
-    others = ["test_sub_list.txt", "trainlist_live.txt", "testlist_live.txt", "testlist_all.txt"]
-    touch(tmp_path, [media, name, *others])
-    for part in ("val", "test"):
-        (tmp_path / f"{part}.json").write_text("[]")
+    touch(tmp_path, [media, name])
+    others = {"test_sub_list.txt": "99", "val.json": "[]", "test.json": "[]"}
+    for part in ("trainlist_live", "testlist_live", "testlist_all"):
+        others[f"{part}.txt"] = "Live_9"
+    for other, content in others.items():
+        (tmp_path / other).write_text(content)
     (tmp_path / name).write_text(text)
     assert read_dataset(tmp_path)[0].split
 
@@ -231,4 +233,10 @@ def test_a_damaged_list_is_read_or_refused(tmp_path, name):
 def test_half_of_the_split_lists_is_refused(tmp_path):
     (trees.msu(tmp_path) / "test_sub_list.txt").unlink()
     with pytest.raises(DataError, match="test_sub_list"):
+        read_dataset(tmp_path)
+
+
+def test_an_empty_test_list_does_not_put_everything_in_training(tmp_path):
+    touch(tmp_path, ["Celeb-real/id0_0000.mp4", "List_of_testing_videos.txt"])
+    with pytest.raises(DataError, match="is empty"):
         read_dataset(tmp_path)

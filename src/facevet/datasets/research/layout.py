@@ -41,8 +41,8 @@ class Layout:
         samples = list(self.samples(download))
         if not samples:
             raise DataError(
-                f"{root} is laid out as {self.title} but holds none of its photos or videos. "
-                "Unpack them there under their published names."
+                f"{root} is laid out as {self.title} but holds no photo or video that it "
+                "lists. Unpack its files and lists there, under their published names."
             )
         labels = Counter(sample.label for sample in samples)
         counts = labels["bona_fide"], labels["attack"]

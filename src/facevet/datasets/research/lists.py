@@ -14,7 +14,7 @@ Shape = TypeVar("Shape")
 _REMEDY = "Restore the publisher's file."
 
 
-def read_lines(path: Path, pattern: str) -> list[tuple[str, ...]]:
+def read_lines(path: Path, pattern: str, may_be_empty: bool = False) -> list[tuple[str, ...]]:
     """The groups of `pattern` in each line that is not blank, in lower case and with `/`."""
     matches = re.compile(pattern, re.ASCII).fullmatch
     lines = []
@@ -23,6 +23,8 @@ def read_lines(path: Path, pattern: str) -> list[tuple[str, ...]]:
             lines.append(match.groups())
         elif line.strip():
             raise DataError(f"{path}, line {number}: can't read {reprlib.repr(line)}. {_REMEDY}")
+    if not (lines or may_be_empty):
+        raise DataError(f"{path} is empty. {_REMEDY}")
     return lines
 
 

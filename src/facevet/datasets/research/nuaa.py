@@ -22,7 +22,7 @@ def _samples(download: Download) -> Iterator[Sample]:
     versions = {file("version") for file in files}
     version = next(name for name in ("raw", "face", "normalized") if name in versions)
     listed = {
-        (kind, split): {stem for (stem,) in read_lines(path, _LINE)}
+        (kind, split): {stem for (stem,) in read_lines(path, _LINE, may_be_empty=True)}
         for kind in ("client", "imposter")
         for split in _SPLITS
         if (path := download.find_list(rf"{kind}_{split}_{version}\.txt"))

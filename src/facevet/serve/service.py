@@ -4,7 +4,7 @@ import asyncio
 import time
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
+import numpy as np
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -14,8 +14,9 @@ from facevet.checking.checker import Checker
 from facevet.checking.threads import usable_cores
 from facevet.errors import FacevetError, ModelError
 from facevet.files import sha256_of
+from facevet.inputs.preparing import featurise
 from facevet.media.opening import is_still
-from facevet.model.runtime import model_path
+from facevet.model.runtime import Model, model_path
 from facevet.serve.lanes import Lane, Places
 from facevet.serve.monitoring import Metrics
 from facevet.serve.settings import Settings
@@ -29,6 +30,8 @@ class Service:
         self._settings = settings
         self._metrics = metrics
         self.checker = Checker("all", settings.models, threads=1)
+        for model in self.checker.models.values():
+            _warm_up(model)
         self.default_task = self._task_of_own_models()
 
         cores = usable_cores()
@@ -78,9 +81,19 @@ class Service:
             return JSONResponse(result.to_dict(), 200 if result.status == "ok" else 422)
 
         try:
-            lane = self.photos if await run_in_threadpool(is_still, upload.file) else self._videos
+            lane = self.photos if await asyncio.to_thread(is_still, upload.file) else self._videos
             response = await lane.run(work, hang_up)
         finally:
             hang_up.cancel()
         self._metrics.seconds.labels(lane.name).observe(time.perf_counter() - started)
         return response
+
+
+def _warm_up(model: Model) -> None:
+    """Feature kernels compile on first use, which should not be somebody's login."""
+    noise = np.random.default_rng(0)
+    inputs = {
+        name: featurise(noise.integers(0, 256, spec.crop_shape, np.uint8), spec)
+        for name, spec in model.card.inputs.items()
+    }
+    model.score(inputs)

@@ -48,6 +48,7 @@ def test_no_face_and_a_glimpse_are_never_bona_fide():
 
 def test_a_few_good_frames_do_not_make_an_attack_clip_live():
     assert judged([0.0] * 6 + [0.7] * 6 + [0.0] * 2).verdict == "attack"
+    assert judged([0.0, 0.7, 0.0, 0.7]).verdict == "attack"
     assert judged([0.0, 0.0, 0.0] + [POOR] * 9) == Judgement("undetermined", None, "too_dark")
 
 

@@ -80,6 +80,7 @@ def test_formats_with_a_rotation_of_their_own_are_turned_once(kind):
         ("RGB", "MPO", {"save_all": True, "append_images": [Image.new("RGB", (64, 48))]}),
         ("RGB", "TIFF", {"save_all": True, "append_images": [Image.new("RGB", (64, 48))]}),
         ("RGB", "BMP", {}),
+        ("RGB", "PNG", {"exif": b"Exif\0\0broken tags"}),
         ("RGB", "JPEG", {"icc_profile": b"not a profile"}),
     ],
 )

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,6 @@ def check(
     return checker.check(source, **options)
 
 
-@lru_cache(maxsize=1)
+@cache
 def _bundled_checker(task: TaskOption) -> Checker:
     return Checker(task)

@@ -12,6 +12,8 @@ from facevet.model.card import ModelCard
 from facevet.types import Verdict
 
 LEAST_FRAMES = 3
+_ABOUT_HALF = 0.45
+"""Of a window, whose median follows its majority. Frame times are not exact."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,5 @@ def _hides_a_window(
         return False
     runs = groupby(range(len(times)), key=lambda row: failures[row] is not None)
     poor_runs = ([times[row] for row in rows] for poor, rows in runs if poor)
-    return any(
-        len(run) >= LEAST_FRAMES and run[-1] - run[0] >= 0.45 * card.pooling.window_seconds
-        for run in poor_runs
-    )
+    longest = _ABOUT_HALF * card.pooling.window_seconds
+    return any(len(run) >= LEAST_FRAMES and run[-1] - run[0] >= longest for run in poor_runs)

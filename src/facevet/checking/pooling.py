@@ -22,7 +22,7 @@ _MOST_NOISE = 1.5
 def pool(scores: Sequence[float], times: Sequence[float], pooling: Pooling) -> float:
     """The mean, or the worst window where that is higher."""
     mean = float(np.mean(scores))
-    if pooling.rule == "mean" or len(scores) < 3:
+    if pooling.rule == "mean" or len(scores) == 1:
         return mean
     return max(mean, float(_window_scores(scores, _window_frames(times, pooling)).max()))
 
@@ -48,10 +48,10 @@ def _window_frames(times: Sequence[float], pooling: Pooling) -> int:
 
 
 def _window_scores(scores: Sequence[float], length: int) -> NDArray[np.float64]:
-    """The median of each window, less what the worst of so many would gain by chance."""
+    """The upper median of each window, less what the worst of so many would gain by chance."""
     clipped = np.clip(scores, _EDGE, 1 - _EDGE)
     logits = np.log(clipped / (1 - clipped))
-    medians = np.median(sliding_window_view(logits, length), axis=1)
+    medians = np.sort(sliding_window_view(logits, length))[:, length // 2]
     return 1 / (1 + np.exp(_chance_gain(medians, length) - medians))
 
 

@@ -39,8 +39,8 @@ def detect_faces(pixels: Pixels, size: tuple[int, int] | None = None) -> list[Fa
         others = sorted(sides - {min(_FIRST_SIDE, max(size))})
         found = max([found, *(_look(pixels, side, size) for side in others)], key=_best)
     elif (side := _side_for_smaller_faces(found, size)) > _FIRST_SIDE:
-        finer = _look(pixels, side, size, turning=True)
-        found = finer if _best(finer) >= _CLEAR else found
+        finer = _look(pixels, side, size)
+        found = finer if _best(finer) >= max(_best(found) - _TURNING_GAIN, _CLEAR) else found
     faces = sorted(map(_face, _credible(found)), key=lambda face: face.box.area, reverse=True)
     if len(faces) > MAX_FACES:
         raise MediaError(f"It shows more than {MAX_FACES} faces, which is the limit. Crop it.")

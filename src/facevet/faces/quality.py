@@ -66,7 +66,7 @@ def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
         clipped=float(np.mean(grey >= 250)),
         sharpness=float(cv2.Laplacian(grey, -1).std()) / max(contrast, 1),
         blockiness=_blockiness(region),
-        noise=float(np.median(np.abs(residual))) / (6 * 0.6745),
+        noise=np.sort(np.abs(residual), None)[residual.size // 2] / (6 * 0.6745),
         context=min(height, width) / math.sqrt(box.area),
         visible=min(_share_inside(part, frame) for part in (box, _features(scaled(face, scale)))),
         colour=float(spread.mean()),

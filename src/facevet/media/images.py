@@ -44,17 +44,19 @@ def read_image(source: Source) -> Pixels:
 def upright_pixels(image: Image.Image) -> Pixels:
     with _decoding():
         image.load()  # Some formats turn themselves upright as they load, and drop the tag.
-        turn = _turn(image)
+        turn = _UPRIGHT.get(_orientation(image))
         pixels = srgb_pixels(image if turn is None else image.transpose(turn))
     return np.ascontiguousarray(pixels)
 
 
 def open_image(file: BinaryIO) -> Image.Image | None:
     """Read a picture's header, going by its content. None if it is no picture."""
-    file.seek(0)
-    head = file.read(32)
-    file.seek(0)
     with _decoding():
+        file.seek(0)
+        head = file.read(32)
+        if not head:
+            raise MediaError("The file is empty.")
+        file.seek(0)
         # `Image.open` would refuse the largest phone photos, which are never decoded whole.
         if head.startswith(b"\xff\xd8\xff"):
             jpeg = JpegImagePlugin.JpegImageFile(file)
@@ -91,9 +93,7 @@ def image_clip(file: BinaryIO, image: Image.Image) -> Clip:
     reductions = tuple(n for n in (2, 4, 8) if longest / n >= _LEAST_REDUCED_SIDE)
     if image.format != "JPEG" or not reductions:
         return pillow_clip(image)
-    with _decoding():
-        sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    size = (image.height, image.width) if sideways else image.size
+    size = (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
     return Stills(lambda _: Frame.reducible(size, partial(_reduced_jpeg, file), (1, *reductions)))
 
 
@@ -105,8 +105,11 @@ def _reduced_jpeg(file: BinaryIO, reduction: int) -> Pixels:
     return upright_pixels(image)
 
 
-def _turn(image: Image.Image) -> Image.Transpose | None:
-    return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Editors leave broken tags in sound pictures.
+        return 1
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,6 @@ from facevet.media.sources import Source, opened
 def open_clip(source: Source, threads: int = 1) -> Iterator[Clip]:
     """The frames of a photo or video. They can be decoded until the block ends."""
     with opened(source) as file:
-        if not file.read(1):
-            raise MediaError("The file is empty.")
         image = open_image(file)
         if image is not None:
             yield image_clip(file, image)

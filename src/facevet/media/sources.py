@@ -20,9 +20,11 @@ def opened(source: Source) -> Iterator[BinaryIO]:
             yield file
     elif isinstance(source, bytes | bytearray | memoryview):
         yield io.BytesIO(source)
-    else:
+    elif source.seekable():
         source.seek(0)
         yield source
+    else:
+        yield io.BytesIO(source.read())
 
 
 def _open_regular(path: str | os.PathLike[str]) -> BinaryIO:

@@ -8,6 +8,7 @@ initialisers `head.weight` (D x 1) and `head.bias` (1) make the score's logit, a
 
 import hashlib
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from facevet.errors import ModelError
+from facevet.features.registry import check_feature
 from facevet.model.card import CARD_KEY, parse_card
 from facevet.types import Task
 
@@ -50,15 +52,17 @@ class Model:
 
     def __init__(self, content: bytes, origin: str = "The model", threads: int = 0) -> None:
         self.origin = origin
-        self.sha256 = hashlib.sha256(content).hexdigest()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = _open_session(content, options)
+            with ThreadPoolExecutor(1) as beside:
+                digest = beside.submit(hashlib.sha256, content)
+                self._session = _open_session(content, options)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"{origin} is damaged or is not an ONNX file. {_REMEDY}") from error
+        self.sha256 = digest.result().hexdigest()
         self.metadata: Mapping[str, str] = self._session.get_modelmeta().custom_metadata_map
         if CARD_KEY not in self.metadata:
             raise ModelError(f"{origin} is an ONNX file without a facevet card. {_REMEDY}")
@@ -66,6 +70,9 @@ class Model:
         self.outputs = frozenset(output.name for output in self._session.get_outputs())
         if not self._fits_card():
             raise ModelError(f"{origin} has a graph that does not match its card. {_REMEDY}")
+        for spec in self.card.inputs.values():
+            if feature := spec.feature:
+                check_feature(feature.name, feature.version, spec.crop_shape, feature.parameters)
 
     def _fits_card(self) -> bool:
         shapes = {given.name: given.shape[1:] for given in self._session.get_inputs()}

@@ -1,7 +1,9 @@
 """`facevet check`."""
 
+import gc
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Annotated, Any
@@ -38,17 +40,20 @@ def command(
 
     Exits with 2 if a file was unreadable, else 1 for an attack, else 3 if undetermined, else 0.
     """
-    from facevet.checking.batch import check_files, list_files, threads_per_file
-    from facevet.checking.checker import Checker
+    # Pillow remarks on large pictures and odd tags, for which facevet has its own rules.
+    warnings.filterwarnings("ignore", module="PIL")
+    with _starting_up():
+        from facevet.checking.batch import check_files, list_files, threads_per_file
+        from facevet.checking.checker import Checker
 
-    files = list_files(paths)
-    chosen_task: Any = task  # The checker says what is wrong with it.
-    checker = Checker(chosen_task, model, threads_per_file(len(files)))
-    table = None
-    if not as_json:
-        from facevet.cli.check_table import CheckTable
+        files = list_files(paths)
+        chosen_task: Any = task  # The checker says what is wrong with it.
+        checker = Checker(chosen_task, model, threads_per_file(len(files)))
+        table = None
+        if not as_json:
+            from facevet.cli.check_table import CheckTable
 
-        table = CheckTable()
+            table = CheckTable()
     outcomes: set[str] = set()
     with (
         _progress_bar(len(files), shown=not (as_json and sys.stdout.isatty())) as advance,
@@ -65,6 +70,18 @@ def command(
     if table is not None:
         table.print()
     raise typer.Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))
+
+
+@contextmanager
+def _starting_up() -> Iterator[None]:
+    """What is imported lives for good. Searching it for garbage would be a quarter of a photo's
+    whole run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from facevet.benchmarking.variants import list_variants, parse_grid, study_names
 from facevet.cli.app import app
 from facevet.errors import RecipeError
 from facevet.methods import method_names
 from facevet.recipes.loading import BUILTIN, builtin_names, load_recipe, parse_overrides
+from facevet.recipes.variants import list_variants, parse_grid, study_names
 
 
 def keys_of(fields, prefix=""):
@@ -64,6 +64,11 @@ def test_later_layers_win(file):
         recipe.learner["epochs"] == load_recipe("vit-lora", {"profile": "quick"}).learner["epochs"]
     )
     assert recipe.learner["batch_size"] == 5
+
+
+def test_times_and_padded_numbers_mean_what_they_look_like():
+    assert parse_overrides(["walltime=12:00:00"]) == {"walltime": "12:00:00"}
+    assert load_recipe("lbp", parse_overrides(["seed=010"])).seed == 10
 
 
 @pytest.mark.parametrize(

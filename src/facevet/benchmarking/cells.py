@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from facevet.benchmarking.variants import Variant
 from facevet.cache import cache_key
 from facevet.evaluation import write_evaluation
 from facevet.evaluation.record import RunRecord
@@ -15,6 +14,7 @@ from facevet.evaluation.scoring import score_samples
 from facevet.files import write_atomically
 from facevet.model.runtime import Model
 from facevet.protocols import Fold
+from facevet.recipes.variants import Variant
 from facevet.training import train_fold
 
 _RECEIPT = "finished.json"

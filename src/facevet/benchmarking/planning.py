@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from facevet.benchmarking.cells import Cell
-from facevet.benchmarking.variants import Variant
 from facevet.cache import cache_key
 from facevet.datasets import manifest_row
 from facevet.protocols import Fold, make_folds
+from facevet.recipes.variants import Variant
 from facevet.training.fitting import identity_of
 from facevet.training.splitting import cut_keeping_copies, thin, thinned_for, without_leaks
 from facevet.types import Sample

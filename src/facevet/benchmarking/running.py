@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 from facevet.benchmarking.cells import Cell, run_cell
 from facevet.benchmarking.planning import plan_cells
 from facevet.benchmarking.table import Row, comparison
-from facevet.benchmarking.variants import list_variants
 from facevet.errors import FacevetError, install_advice
 from facevet.extraction import extract_sample
 from facevet.files import write_atomically
 from facevet.progress import track
 from facevet.recipes.schema import Recipe
+from facevet.recipes.variants import list_variants
 from facevet.tables import write_table
 from facevet.training.running import Data, read_data
 from facevet.types import Sample

@@ -1,6 +1,7 @@
 """From a recipe's name or file, a profile and overrides to a checked recipe."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,12 @@ class _Loader(yaml.SafeLoader):
         if self.peek_event().tag is not None:
             raise yaml.YAMLError("tags (!name) are not allowed; write the plain value")
         return super().compose_node(parent, index)
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        # YAML 1.1 reads 12:00:00 in base 60, and 010 in base 8.
+        if kind is yaml.ScalarNode and re.fullmatch(r"0\d+|[\d.]+(:[\d.]+)+", value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)

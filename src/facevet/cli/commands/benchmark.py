@@ -70,9 +70,9 @@ def command(
 ) -> None:
     """Compare recipes or settings in one table. Run the same command again to resume."""
     from facevet.benchmarking import benchmark
-    from facevet.benchmarking.variants import parse_grid
     from facevet.parallel import cores
     from facevet.recipes.loading import parse_overrides
+    from facevet.recipes.variants import parse_grid
     from facevet.report.benchmark import write_benchmark_report
 
     options = parse_overrides(cluster_options or ())

@@ -15,8 +15,8 @@ def command(
     """List the built-in recipes and studies, or print one with every key."""
     import yaml
 
-    from facevet.benchmarking.variants import STUDIES, study_names
     from facevet.recipes.loading import BUILTIN, load_recipe
+    from facevet.recipes.variants import STUDIES, study_names
 
     if name is None:
         for title, folder in (("Recipes", BUILTIN), ("Studies, for `benchmark`", STUDIES)):

@@ -1,3 +1,7 @@
+import os
+import shutil
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +18,7 @@ from facevet.evaluation.record import Band
 from facevet.metrics import error_rates
 from facevet.metrics.outcomes import Categories, Outcomes
 from facevet.model.runtime import Model
+from facevet.report.evaluation import write_report
 from tests.support.media import as_attack, portrait, save, write_video
 from tests.support.models import write_model
 from tests.support.scores import rows_of, write_scores
@@ -106,17 +111,16 @@ def in_recordings(rows, sizes):
         (
             LIVE + PRINTS,
             ("apcer", 0.01),
-            "at least 299 .* count as 60.* Add 239 more .* --apcer 0.049",
+            "at least 299 .* come from 60.* Add 239 more .* --apcer 0.049",
         ),
-        (LIVE + PRINTS[:58], ("apcer", 0.05), "at least 59 .* count as 58"),
+        (LIVE + PRINTS[:58], ("apcer", 0.05), "at least 59 .* come from 58"),
         (LIVE + PRINTS + SCREENS[:5], ("apcer", 0.05), "each attack type, and the 5 scored screen"),
         (
             LIVE + in_recordings(PRINTS * 20, [400] * 3),
             ("apcer", 0.05),
-            "1,200 scored print attack samples count as 3",
+            "1,200 scored print attack samples come from 3",
         ),
-        (LIVE + in_recordings(PRINTS * 20, [1100] + [1] * 100), ("apcer", 0.05), "count as 1\\."),
-        (in_recordings(LIVE, [30, 30]) + PRINTS, ("bpcer", 0.1), "at least 29 .* count as 2"),
+        (in_recordings(LIVE, [30, 30]) + PRINTS, ("bpcer", 0.1), "at least 29 .* come from 2"),
         (LIVE + rows_of("live", [""] * 20) + PRINTS, ("bpcer", 0.1), "25.0% .* never pass"),
         (LIVE, ("bpcer", 0.1), "no attack sample with a score"),
         (LIVE + rows_of("spoof", [7]), ("bpcer", 0.1), "outside 0 to 1"),
@@ -130,17 +134,33 @@ def test_a_target_that_the_data_cannot_support_is_refused(
     assert not (tmp_path / "new.onnx").exists()
 
 
+def test_one_long_recording_does_not_outvote_the_others(calibrated):
+    long = rows_of("spoof", [0.99] * 2000, attack_type="print", recording="long")
+    result = calibrated(LIVE + PRINTS + long, "apcer", 0.05)
+    assert result.after["attack_types"]["print"]["passed"] == 3
+
+
 def test_two_clips_are_two_recordings_however_long(tmp_path):
     live = np.ascontiguousarray(portrait()[:256, 96:352])
     write_video(tmp_path / "data" / "live" / "a.mp4", [live] * 8)
     write_video(tmp_path / "data" / "spoof" / "b.mp4", [as_attack(live)] * 8)
-    with pytest.raises(DataError, match=r"at least 5 independent .* count as 1\."):
+    with pytest.raises(DataError, match=r"at least 5 independent .* come from 1\."):
         calibrate(
             [tmp_path / "data"],
             tmp_path / "new.onnx",
             Target("apcer", 0.5),
             model=write_model(tmp_path / "m.onnx"),
         )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_folder_whose_name_is_not_utf8_is_evaluated_twice_and_calibrated(camera, tmp_path):
+    data = shutil.copytree(camera, tmp_path / os.fsdecode(b"cam\xe9ra"))
+    model = write_model(data / "m.onnx")
+    evaluate(model, data, tmp_path / "out")
+    assert b"image/jpeg" in write_report(evaluate(model, data, tmp_path / "out")).read_bytes()
+    calibrate([data], tmp_path / "new.onnx", Target("apcer", 0.4), model=model)
+    assert "cam" in Model.load(tmp_path / "new.onnx").card.history[-1]
 
 
 def test_a_test_split_sets_no_threshold(camera, tmp_path):
@@ -188,7 +208,9 @@ def test_no_threshold_meets_the_target_at_a_lower_price_or_with_fewer_errors(
     labels, scores = np.repeat([False, True], [len(live), len(attacks)]), np.r_[live, attacks]
     zeros = np.zeros(len(labels), np.int8)
     outcomes = Outcomes(labels, scores, zeros, Categories(("",), zeros), zeros, zeros == 1)
-    chosen = choose_band(Target(rate, value), outcomes, Band.at(0.5)).accept_below
+    chosen = choose_band(
+        Target(rate, value), outcomes, np.arange(len(labels)), Band.at(0.5)
+    ).accept_below
 
     def price_and_rate(threshold):
         apcer, bpcer = error_rates(labels, scores, threshold)

@@ -135,6 +135,12 @@ def test_each_data_set_has_figures_and_gives_its_test_split(model, data, tmp_pat
         evaluate(model, both, tmp_path, split="train")
 
 
+def test_data_named_in_the_models_card_are_flagged(data, tmp_path):
+    model = write_model(tmp_path / "model.onnx", training_data=[{"name": "list"}])
+    notes = evaluate(model, data / "list.csv", tmp_path / "out").figures["notes"]
+    assert "trained on data named list" in notes[0]
+
+
 def test_the_command_takes_a_threshold_in_place_of_the_models(model, data, tmp_path):
     arguments = [
         "evaluate",

@@ -120,6 +120,21 @@ def test_rates_by_a_column(judged):
         judged(rows, by=["lens"])
 
 
+def test_attacks_of_no_stated_type_are_one_more_type(judged):
+    rows = [
+        {"label": "attack", "score": score, "attack_type": kind}
+        for score, kind in [
+            (0.9, "print"),
+            (0.1, ""),
+            (0.1, "n/a"),
+            (0.9, "unspecified"),
+            (0.1, ""),
+        ]
+    ]
+    figures = judged(rows)
+    assert (figures["worst_attack_type"], figures["apcer"]) == ("unspecified", 0.75)
+
+
 def test_frames_of_a_recording_pool_by_their_mean_apart_from_its_fake(judged):
     rows = rows_of("real", [0.1, 0.2, 0.9], recording="v1") + rows_of(
         "real", [0.6, ""], recording="v2"

@@ -16,7 +16,7 @@ from facevet.evaluation.record import Band
 from facevet.evaluation.rows import DATA_SET, FRAME_COLUMNS, sample_row
 from facevet.evaluation.score_file import ScoreFile
 from facevet.evaluation.scoring import score_samples
-from facevet.evaluation.selecting import choose_split
+from facevet.evaluation.selecting import choose_split, training_notes
 from facevet.evaluation.sheet import Sheet, sheet_of
 from facevet.files import write_atomically
 from facevet.learning.model_file import check_destination, serialise
@@ -64,7 +64,7 @@ def calibrate(
     sheet, notes = _read(opened, Path(scores)) if scores else _score(opened, data, split)
     refuse_unsupported(target, sheet)
     old = Band.of(opened.card)
-    new = choose_band(target, sheet.outcomes, old)
+    new = choose_band(target, sheet.outcomes, sheet.recordings, old)
     before, after = (
         summarise(sheet.outcomes.decided(band.accept_below, band.reject_from))
         for band in (old, new)
@@ -78,6 +78,7 @@ def calibrate(
         (*notes, *cautions(after, sheet), *_warnings(target, after)),
     )
     name = Path(scores).name if scores else ", ".join(sheet.columns[DATA_SET].names)
+    name = name.encode(errors="backslashreplace").decode()  # A card is UTF-8; a path need not be.
     graph = onnx.load_model_from_string(source.read_bytes())
     write_atomically(out, serialise(graph, _calibrated(opened, result, name)))
     return result
@@ -85,6 +86,7 @@ def calibrate(
 
 def _score(model: Model, data: Sequence[str | Path], split: str | None) -> tuple[Sheet, list[str]]:
     samples, notes = choose_split(read_datasets(map(Path, data)), split, ("validation", "train"))
+    notes += training_notes(model.card, samples)
     # A video of mostly poor frames can be an attack and can never pass. With nothing called an
     # attack it comes out unscored, and so is not expected to pass under a higher threshold.
     lenient = copy.copy(model)

@@ -51,9 +51,9 @@ def refuse_unsupported(target: Target, sheet: Sheet) -> None:
     else:
         kinds = {"bona fide": np.flatnonzero(~outcomes.is_attack)}
     recordings = {kind: sheet.recordings[rows[scored[rows]]] for kind, rows in kinds.items()}
-    counts = {kind: effective_count(values) for kind, values in recordings.items()}
+    counts = {kind: len(np.unique(values)) for kind, values in recordings.items()}
     short = [
-        f"the {len(recordings[kind]):,} scored {kind} samples count as {count:,}"
+        f"the {len(recordings[kind]):,} scored {kind} samples come from {count:,}"
         for kind, count in counts.items()
         if count < target.recordings_needed
     ]
@@ -64,12 +64,6 @@ def refuse_unsupported(target: Target, sheet: Sheet) -> None:
             f"independent recordings{each}, and {'; '.join(short[:_MAX_NAMED])}. A recording's "
             f"frames count as one. {_remedy(target, min(counts.values()))}"
         )
-
-
-def effective_count(recordings: np.ndarray) -> int:
-    """Kish's effective sample size: the number of recordings, less if long ones dominate."""
-    sizes = np.unique(recordings, return_counts=True)[1].astype(np.float64)
-    return round(sizes.sum() ** 2 / (sizes**2).sum()) if len(sizes) else 0
 
 
 def _remedy(target: Target, count: int) -> str:

@@ -54,7 +54,9 @@ def all_figures(
         "notes": notes,
         "levels": _levels(sheet, frames, record.thresholds or implied_band(outcomes), whole),
         "data_sets": of_data_sets,
-        "by": {column: _of_each(outcomes, sheet.columns[column]) for column in by},
+        "by": {
+            column: dict(sorted(_of_each(outcomes, sheet.columns[column]).items())) for column in by
+        },
     }
 
 

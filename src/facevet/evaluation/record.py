@@ -1,6 +1,7 @@
 """`run.json`: the thresholds behind a score file, and what is needed to repeat its run."""
 
 import hashlib
+import json
 import platform
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from facevet.evaluation.scoring import ScoredSample
 from facevet.files import sha256_of
@@ -96,8 +97,8 @@ class RunRecord(Strict):
         """None where `run.json` is absent or another program's."""
         path = folder / RUN_FILE
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
-        except ValidationError:
+            return cls.model_validate(json.loads(path.read_bytes())) if path.is_file() else None
+        except (ValueError, RecursionError):
             return None
 
     def wrote(self, path: Path) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from facevet.datasets import manifest_row
+from facevet.errors import DataError
 from facevet.evaluation.record import Band
 from facevet.evaluation.scoring import ScoredSample
 from facevet.tables import Row, Table, label_of, normalise
@@ -50,7 +51,7 @@ def read_rows(table: Table, band: Band | None) -> Iterator[ScoreRow]:
     for row in table:
         if not row["path"]:
             raise table.error(row, "the path is empty. Name the sample, or delete the row.")
-        score = table.number(row, "score") if row["score"] else None
+        score = _score(table, row)
         cells: ScoreRow = row.cells
         if band is None:
             cells["verdict"] = _stated_verdict(table, row, score)
@@ -65,6 +66,13 @@ def read_rows(table: Table, band: Band | None) -> Iterator[ScoreRow]:
 
 def has_verdicts(table: Table) -> bool:
     return "verdict" in table.columns and any(row["verdict"] for row in table)
+
+
+def _score(table: Table, row: Row) -> float | None:
+    try:
+        return table.number(row, "score") if row["score"] else None
+    except DataError as error:
+        raise DataError(f"{error} For an unscored sample, leave it empty.") from None
 
 
 def _stated_verdict(table: Table, row: Row, score: float | None) -> Verdict:

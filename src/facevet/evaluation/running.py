@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from facevet.datasets import read_datasets
@@ -20,7 +21,7 @@ from facevet.evaluation.record import RunRecord, describe_data
 from facevet.evaluation.rows import FRAME_COLUMNS, ScoreRow, columns_of, frame_rows, sample_row
 from facevet.evaluation.score_file import ScoreFile
 from facevet.evaluation.scoring import ScoredSample, score_samples
-from facevet.evaluation.selecting import choose_split, find_columns, open_model
+from facevet.evaluation.selecting import choose_split, find_columns, open_model, training_notes
 from facevet.evaluation.sheet import Sheet, SheetMaker, sheet_of
 from facevet.model.runtime import model_path
 from facevet.tables import write_table
@@ -45,6 +46,7 @@ def evaluate(
     scored = list(score_samples(opened, samples))
     if all(result.reason == "unreadable" for result in scored):
         raise DataError("None of the files could be read. The lines above give the causes.")
+    notes += training_notes(opened.card, samples)
     if threshold is not None:
         notes.append(f"The threshold {threshold:g} was given in place of the model's own.")
     record = RunRecord.of(opened, notes, outputs=model_path(model).with_suffix(".outputs"))
@@ -60,9 +62,9 @@ def write_evaluation(
     by = find_columns(by, columns)
     record = record.model_copy(update={"data": describe_data(results)})
     with staging(folder) as stage:
-        sheet = _write(stage / SCORES_FILE, columns, map(sample_row, results), by)
+        sheet = _take(map(sample_row, results), columns, by, stage / SCORES_FILE)
         rows = (row for result in results for row in frame_rows(result))
-        frames = _write(stage / FRAMES_FILE, FRAME_COLUMNS, rows)
+        frames = _take(rows, FRAME_COLUMNS, (), stage / FRAMES_FILE)
         figures = all_figures(sheet, frames, record, by)
         return Evaluation(folder, figures, publish(folder, stage, record, figures), sheet)
 
@@ -74,23 +76,14 @@ def evaluate_scores(
     if threshold is not None and not math.isfinite(threshold):
         raise DataError(f"--threshold {threshold} is not a finite number.")
     folder, source = Path(out), ScoreFile.open(Path(scores), threshold)
-    target = folder / SCORES_FILE
-    earlier = RunRecord.in_folder(folder)
-    # The folder's run.json is about to describe this file, so it must not be another file's.
-    keeps_record = not (earlier and earlier.written) or earlier == source.record
-    in_place = (
-        target.exists() and target.samefile(scores) and keeps_record and not source.changes_verdicts
-    )
+    in_place = _stays_in_place(source, folder)
     claim(folder, [Path(scores)], keep_scores=in_place)
     by = find_columns(by, source.columns)
-    if in_place:
-        sheet = sheet_of(source.rows(), source.columns, by)
-        frames = source.frames and sheet_of(source.frame_rows(), FRAME_COLUMNS)
-        figures = all_figures(sheet, frames, source.record, by)
-        return Evaluation(folder, figures, publish(folder, None, source.record, figures), sheet)
-    with staging(folder) as stage:
-        sheet = _write(stage / SCORES_FILE, source.columns, source.rows(), by)
-        frames = source.frames and _write(stage / FRAMES_FILE, FRAME_COLUMNS, source.frame_rows())
+    with nullcontext() if in_place else staging(folder) as stage:
+        sheet = _take(source.rows(), source.columns, by, stage and stage / SCORES_FILE)
+        frames = None
+        if source.frames:
+            frames = _take(source.frame_rows(), FRAME_COLUMNS, (), stage and stage / FRAMES_FILE)
         figures = all_figures(sheet, frames, source.record, by)
         return Evaluation(folder, figures, publish(folder, stage, source.record, figures), sheet)
 
@@ -107,9 +100,20 @@ def _columns_for(samples: Iterable[Sample]) -> list[str]:
     return columns_of(column for row in rows for column in row)
 
 
-def _write(
-    path: Path, columns: Sequence[str], rows: Iterable[ScoreRow], by: Sequence[str] = ()
+def _stays_in_place(source: ScoreFile, folder: Path) -> bool:
+    """Whether the folder's own `scores.csv` is the input, and the other files can agree with it."""
+    own, earlier = folder / SCORES_FILE, RunRecord.in_folder(folder)
+    if not own.exists() or not own.samefile(source.table.path) or source.changes_verdicts:
+        return False
+    return earlier is None or not earlier.written or earlier == source.record
+
+
+def _take(
+    rows: Iterable[ScoreRow], columns: Sequence[str], by: Sequence[str], copy: Path | None
 ) -> Sheet:
+    """The rows as a sheet, written to `copy` in the same pass."""
+    if copy is None:
+        return sheet_of(rows, columns, by)
     maker = SheetMaker(columns, by)
-    write_table(path, columns, map(maker.add, rows))
+    write_table(copy, columns, map(maker.add, rows))
     return maker.finish()

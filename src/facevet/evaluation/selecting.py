@@ -5,6 +5,7 @@ from pathlib import Path
 
 from facevet.errors import DataError, ModelError
 from facevet.evaluation.record import Band
+from facevet.model.card import ModelCard
 from facevet.model.runtime import Model
 from facevet.tables import normalise
 from facevet.tables.words import column_names
@@ -49,6 +50,17 @@ def choose_split(
             )
         chosen += kept
     return chosen, notes
+
+
+def training_notes(card: ModelCard, samples: Sequence[Sample]) -> list[str]:
+    """A card keeps only the names of its training data, so this is a suspicion and no refusal."""
+    sources = {sample.source for sample in samples if sample.split in (None, "train")}
+    return [
+        f"The model was trained on data named {source.name}. If these are the same samples, the "
+        "figures flatter it."
+        for source in card.training_data
+        if source.name in sources
+    ]
 
 
 def find_columns(wanted: Iterable[str], columns: Sequence[str]) -> list[str]:

@@ -13,7 +13,8 @@ from facevet.evaluation.rows import DATA_SET, ScoreRow
 from facevet.evaluation.showcase import Showcase
 from facevet.media.folders import VIDEO_SUFFIXES
 from facevet.metrics.outcomes import VERDICTS, Categories, Outcomes
-from facevet.tables import normalise, split_names
+from facevet.metrics.summary import UNSPECIFIED
+from facevet.tables import known, normalise, split_names
 
 MAX_VALUES = 20_000
 MAX_KINDS = 200
@@ -46,7 +47,8 @@ class _Column:
         self._texts: list[str] = []
 
     def add(self, text: str) -> int:
-        code = self._code_of.setdefault(text.casefold(), len(self._texts))
+        # An empty cell is reported as "unspecified", so the two must be one value.
+        code = self._code_of.setdefault(text.casefold() or UNSPECIFIED, len(self._texts))
         if code == len(self._texts):
             if code == self._limit:
                 raise DataError(
@@ -68,8 +70,8 @@ class SheetMaker:
         self._types = _Column("attack_type", MAX_KINDS)
         self._columns = {name: _Column(name, MAX_VALUES) for name in by}
         self._columns[DATA_SET] = _Column(DATA_SET, MAX_KINDS)
-        known = {normalise(column): column for column in columns}
-        self._recording = next((known[name] for name in _RECORDING_COLUMNS if name in known), "")
+        names = {normalise(column): column for column in columns}
+        self._recording = next((names[name] for name in _RECORDING_COLUMNS if name in names), "")
         self._is_attack, self._verdicts, self._grouped = array("b"), array("b"), array("b")
         self._scores, self._groups, self._videos = array("d"), array("q"), array("q")
         self._recordings = array("q")
@@ -80,22 +82,19 @@ class SheetMaker:
         self._is_attack.append(is_attack)
         self._scores.append(math.nan if score is None else score)
         self._verdicts.append(VERDICTS.index(row["verdict"]))
-        kind = self._types.add(row.get("attack_type", "") if is_attack else "")
+        kind = self._types.add(known(row.get("attack_type", "")) if is_attack else "")
         for name, column in self._columns.items():
             cell = row.get(name)
             column.add("" if cell is None else str(cell))
 
-        # Hashes stand in for names, of which there may be as many as rows.
-        data_set, subject, recording = (
-            row.get(DATA_SET),
-            row.get("subject"),
-            row.get(self._recording),
-        )
-        if subject:
+        data_set = row.get(DATA_SET)
+        recording = known(row.get(self._recording, "")).casefold()
+        if subject := known(row.get("subject", "")):
             # A fake has two people. The first is the one whose video it was.
-            subject = split_names(subject.casefold())[:1]
+            subject = "".join(split_names(subject.casefold())[:1])
         video = path if path.lower().endswith(_VIDEO_SUFFIXES) else recording
-        self._groups.append(hash((data_set, subject or recording or path)))
+        # Hashes stand in for names, of which there may be as many as rows.
+        self._groups.append(hash((data_set, subject or ("recording", recording or path))))
         self._recordings.append(hash((data_set, subject, recording or video or subject or path)))
         self._grouped.append(bool(subject or video))
         # A fake shares its recording with the original, and two people may each have a "take1".

@@ -51,7 +51,7 @@ class Curve:
         return 1 - _share_below_each_cut(self.bona_fide)
 
     def area(self) -> Floats:
-        return np.trapezoid(1 - self.apcer, 1 - self.bpcer)
+        return np.asarray(np.trapezoid(1 - self.apcer, 1 - self.bpcer))
 
     def equal_error(self) -> tuple[Floats, NDArray[np.intp]]:
         """The mean of both rates where they are nearest, and that cut."""

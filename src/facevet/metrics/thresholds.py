@@ -37,39 +37,45 @@ def error_rates(labels: ArrayLike, scores: ArrayLike, threshold: float = 0.5) ->
 
 
 def threshold_for_apcer(
-    labels: ArrayLike, scores: ArrayLike, target: float, attack_types: ArrayLike | None = None
+    labels: ArrayLike,
+    scores: ArrayLike,
+    target: float,
+    attack_types: ArrayLike | None = None,
+    weights: ArrayLike = 1,
 ) -> float:
     """The highest threshold that passes at most `target` of the attacks, of every type if given.
 
     Infinite where any threshold would do.
     """
     is_attack = np.asarray(labels, dtype=bool)
-    # NaN sorts last, as a sample that never passes should.
-    attacks = np.asarray(scores, dtype=np.float64)[is_attack]
+    attacks, shares = _of_class(is_attack, scores, weights)
     types = np.zeros(len(attacks)) if attack_types is None else np.asarray(attack_types)[is_attack]
     order = np.lexsort((attacks, types))
     starts = np.unique(types[order], return_index=True)[1]
-    limits = [_first_too_many(of_type, target) for of_type in np.split(attacks[order], starts[1:])]
-    return min(limit if not math.isnan(limit) else math.inf for limit in limits)
+    of_types = np.split(order, starts[1:])
+    return min(_first_too_many(attacks[rows], shares[rows], target) for rows in of_types)
 
 
-def threshold_for_bpcer(labels: ArrayLike, scores: ArrayLike, target: float) -> float:
+def threshold_for_bpcer(
+    labels: ArrayLike, scores: ArrayLike, target: float, weights: ArrayLike = 1
+) -> float:
     """The lowest threshold that stops at most `target` of the bona fide samples.
 
-    Infinite where the unscored alone are more than that; minus infinity where any would do.
+    Infinite where the unscored alone are more than that; far below 0 where any would do.
     """
-    bona_fide = np.asarray(scores, dtype=np.float64)[~np.asarray(labels, dtype=bool)]
-    if allowed_errors(target, len(bona_fide)) >= len(bona_fide):
-        return -math.inf
-    must_pass = _first_too_many(np.sort(bona_fide)[::-1], target)
-    return math.inf if math.isnan(must_pass) else math.nextafter(must_pass, math.inf)
+    bona_fide, shares = _of_class(~np.asarray(labels, dtype=bool), scores, weights)
+    order = np.argsort(-bona_fide)
+    must_pass = -_first_too_many(-bona_fide[order], shares[order], target)
+    return math.nextafter(must_pass, math.inf)
 
 
-def allowed_errors(target: float, count: int) -> int:
-    # 0.29 * 100 is 28.999...
-    return math.floor(target * count + 1e-9)
+def _of_class(rows: np.ndarray, scores: ArrayLike, weights: ArrayLike) -> tuple[Floats, Floats]:
+    """Its scores, with the unscored above every threshold, and its weights."""
+    values = np.asarray(scores, dtype=np.float64)[rows]
+    return np.where(np.isnan(values), np.inf, values), np.broadcast_to(weights, rows.shape)[rows]
 
 
-def _first_too_many(worst_first: Floats, target: float) -> float:
-    allowed = allowed_errors(target, len(worst_first))
-    return float(worst_first[allowed]) if allowed < len(worst_first) else math.nan
+def _first_too_many(worst_first: Floats, weights: Floats, target: float) -> float:
+    # The margin is for rounding: 0.29 * 100 is 28.999...
+    allowed = np.searchsorted(np.cumsum(weights), target * weights.sum() + 1e-9, side="right")
+    return float(worst_first[allowed]) if allowed < len(worst_first) else math.inf

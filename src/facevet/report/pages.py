@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -14,8 +15,13 @@ from facevet.types import Pixels
 
 def render(template: str, **values: Any) -> bytes:
     """A page of `templates/`, as UTF-8. Every value is escaped."""
-    page = _environment().get_template(template).render(**values)
-    return page.encode("utf-8", "backslashreplace")
+    return b"".join(render_in_pieces(template, **values))
+
+
+def render_in_pieces(template: str, **values: Any) -> Iterator[bytes]:
+    """For a page too large to hold."""
+    pieces = _environment().get_template(template).generate(**values)
+    return (piece.encode("utf-8", "backslashreplace") for piece in pieces)
 
 
 def data_uri(content: bytes, media_type: str) -> str:

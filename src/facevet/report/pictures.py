@@ -37,7 +37,7 @@ class MethodTable:
 
 def with_pictures(rows: Iterable[ScoreRow], record: RunRecord | None) -> list[Shown]:
     """A row whose file is not at hand, or any row without `record`, goes without."""
-    return [Shown(row, record and _picture(_file_of(row, record))) for row in rows]
+    return [Shown(row, _picture(_file_of(row, record)) if record else None) for row in rows]
 
 
 def method_pictures(record: RunRecord) -> dict[str, str]:

@@ -5,6 +5,7 @@ No plot holds a user's text. Names go in the page's legend, where every script h
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -24,7 +25,7 @@ _BONA_FIDE, _ATTACK, _INK, _FAINT = "#0f766e", "#c2410c", "#1b2430", "#9aa3af"
 _DET_PERCENTS = (0.1, 1, 5, 20, 50, 80)
 _BINS = 40
 _LARGEST_PLOTTED = 1e15
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 10,
     "svg.hashsalt": "facevet",
     "axes.edgecolor": _FAINT,
@@ -33,6 +34,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "hatch.linewidth": 0.5,
     "grid.color": "#eceef1",
     "xtick.color": "#566070",
     "ytick.color": "#566070",
@@ -73,10 +75,9 @@ def densities(
 ) -> str:
     """Each class's scores as shares of that class, so that a small class stays visible."""
     axes = _axes("Score", "Share of class", height)
-    scores, accept_below, reject_from = (
-        np.clip(values, -_LARGEST_PLOTTED, _LARGEST_PLOTTED)
-        for values in (outcomes.scores, band.accept_below, band.reject_from)
-    )
+    limits = -_LARGEST_PLOTTED, _LARGEST_PLOTTED
+    scores = np.clip(outcomes.scores, *limits)
+    accept_below, reject_from = np.clip([band.accept_below, band.reject_from], *limits).tolist()
     edges = np.linspace(np.nanmin(scores, initial=0), np.nanmax(scores, initial=1), _BINS + 1)
     for is_attack, colour, hatch in ((False, _BONA_FIDE, None), (True, _ATTACK, "////")):
         counts = np.histogram(scores[(outcomes.is_attack == is_attack) & ~np.isnan(scores)], edges)[
@@ -84,17 +85,10 @@ def densities(
         ]
         if counts.any():
             shares = counts / counts.sum()
-            axes.stairs(
-                shares,
-                edges,
-                fill=True,
-                facecolor=(colour, 0.25),
-                edgecolor=(colour, 0.5),
-                hatch=hatch,
-            )
-            axes.stairs(shares, edges, color=colour, linewidth=1.3)
+            axes.stairs(shares, edges, fill=True, color=colour, alpha=0.2)
+            axes.stairs(shares, edges, color=colour, linewidth=1.3, hatch=hatch)
     axes.axvspan(accept_below, reject_from, color=_FAINT, alpha=0.2, linewidth=0)
-    for threshold in {float(accept_below), float(reject_from)}:
+    for threshold in (accept_below, reject_from):
         axes.axvline(threshold, color=_INK, linewidth=1.3)
     if eer_threshold is not None and abs(eer_threshold) < _LARGEST_PLOTTED:
         axes.axvline(eer_threshold, color=_INK, linewidth=1.3, linestyle="dotted")

@@ -1,5 +1,6 @@
 """How figures are named and written, on a page and in a terminal."""
 
+import re
 from collections.abc import Sequence
 
 _RATES = {
@@ -27,20 +28,22 @@ _SCORES = {
     "recall": "Recall",
 }
 _HEADINGS = _RATES | _SCORES | {"eer_threshold": "EER threshold"}
-_SPREAD = "_std"
+_VARIANT = re.compile(r"(validation_)?(.*?)(_std|_low|_high)?\Z", re.DOTALL)
+_ENDINGS = {"": "", "_std": ", SD", "_low": ", low", "_high": ", high"}
 NONE = "\N{EN DASH}"
 
 
 def heading(key: str) -> str:
-    """`hter` is HTER, and `hter_std` its standard deviation."""
-    if (name := key.removesuffix(_SPREAD)) in _HEADINGS:
-        return _HEADINGS[name] + ("" if name == key else ", SD")
-    return key.replace("_", " ").capitalize()
+    """`hter` is HTER, `hter_std` its standard deviation, and `validation_hter` its value there."""
+    start, name, ending = _parts(key)
+    if name not in _HEADINGS:
+        return key.replace("_", " ").capitalize()
+    return f"{'Validation ' if start else ''}{_HEADINGS[name]}{_ENDINGS[ending]}"
 
 
 def figure(value: object, key: str = "") -> str:
     """A value of `metrics.json`. Rates are percentages, and only a true 0 is written as 0."""
-    name = key.removesuffix(_SPREAD)
+    name = _parts(key)[1]
     if value is None or value != value:
         return NONE
     if isinstance(value, bool):
@@ -59,3 +62,7 @@ def interval(ends: Sequence[float] | None, key: str) -> str:
         return ""
     low, high = (figure(end, key) for end in ends)
     return f"{low.removesuffix('%')} to {high}"
+
+
+def _parts(key: str) -> tuple[str, str, str]:
+    return _VARIANT.findall(key)[0]

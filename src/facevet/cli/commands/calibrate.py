@@ -56,7 +56,7 @@ def command(
         data or (),
         out,
         target,
-        task=task and task.value,
+        task=task.value if task else None,
         model=model,
         scores=scores,
         split=split and split.value,

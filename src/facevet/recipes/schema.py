@@ -59,4 +59,6 @@ class Recipe(Strict):
     validation: Validation = Validation()
     thresholds: Thresholds = Thresholds()
     quantise: bool = False
+    memory: int = Field(0, ge=0, le=20_000)
+    """Embeddings of this many training rows go into the file, for `adapt`. They describe faces."""
     card: CardText = CardText()

@@ -13,6 +13,7 @@ from facevet.datasets import read_datasets
 from facevet.extraction.examples import Skipped
 from facevet.files import write_atomically
 from facevet.learning.contract import Learner
+from facevet.learning.memory import add_memory
 from facevet.learning.model_file import check_destination, serialise
 from facevet.model.card import ModelCard
 from facevet.parallel import Mapper, map_threads
@@ -87,6 +88,8 @@ def train_fold(recipe: Recipe, fold: Fold, out: Path, mapper: Mapper = map_threa
         if fitted.skipped:
             write_skipped(folder, fitted.skipped)
         fitted.learner.write_outputs(fitted.train, fitted.validation)
+        if recipe.memory:
+            add_memory(graph, card, fitted.train, recipe.memory)
         write_atomically(out, serialise(graph, card))
     return Trained(fitted.learner, card, out, folder, fitted.skipped)
 

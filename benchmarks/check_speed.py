@@ -76,10 +76,19 @@ def write_phone_photo(photo: Path, path: Path) -> None:
     cv2.imwrite(str(path), np.clip(large + noise, 0, 255).astype(np.uint8))
 
 
+def fit_to_1080p(pixels: np.ndarray) -> np.ndarray:
+    """As YUV planes, with the edges drawn out where the shape differs."""
+    scale = min(1080 / pixels.shape[0], 1920 / pixels.shape[1])
+    fitted = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    below, beside = 1080 - fitted.shape[0], 1920 - fitted.shape[1]
+    filled = cv2.copyMakeBorder(fitted, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    return cv2.cvtColor(filled, cv2.COLOR_RGB2YUV_I420)
+
+
 def write_loop(clip: Path, path: Path) -> None:
     with av.open(clip) as source:
         decoded = islice(source.decode(video=0), LOOP_SECONDS * FPS // 2)
-        frames = [frame.reformat(1920, 1080, "yuv420p").to_ndarray() for frame in decoded]
+        frames = [fit_to_1080p(frame.to_ndarray(format="rgb24")) for frame in decoded]
     with av.open(path, "w") as target:
         stream = target.add_stream("libx264", FPS, {"preset": "superfast"}, width=1920, height=1080)
         stream.bit_rate = 8_000_000

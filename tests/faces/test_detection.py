@@ -39,6 +39,12 @@ def test_a_small_face_in_a_large_picture_is_found():
     assert face.box.centre == pytest.approx((3054, 2054), abs=12)
 
 
+def test_a_face_on_its_side_stays_so_at_a_finer_look():
+    picture = np.ascontiguousarray(np.rot90(scene((head(130), 300, 200), size=(1280, 720)), 2))
+    (face,) = detect_faces(picture)
+    assert measure_quality(picture, face).roll_degrees > 160
+
+
 def test_a_face_that_fills_the_picture_is_found():
     (face,) = detect_faces(cv2.resize(portrait()[75:165, 179:269], (900, 900)))
     assert face.box.width > 700

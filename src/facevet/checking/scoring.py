@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from facevet.checking.observing import crop_from, follow_faces, quality_in
 from facevet.checking.results import MediaFacts
@@ -19,7 +18,8 @@ Progress = Callable[[int, int], None]
 """Told how many frames are done, and of how many. What it raises ends the check."""
 
 
-class Sighting(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Sighting:
     """One face in one frame."""
 
     index: int

@@ -11,20 +11,10 @@ from rich.text import Text
 from facevet.checking.results import Result, TaskResult
 from facevet.cli.terminal import printable
 from facevet.faces.reasons import REASONS
+from facevet.report.coverage import TASK_ATTACKS, attacks_in_words, covered_in_words
 from facevet.types import Task
 
 _STYLES = {"bona_fide": "green", "attack": "bold red", "undetermined": "yellow", "error": "red"}
-_PLURALS = {
-    "print": "prints",
-    "screen": "screens",
-    "mask": "masks",
-    "makeup": "make-up",
-    "injected_video": "video injected in place of a camera",
-    "face_swap": "face swaps",
-    "generated_face": "generated faces",
-    "lip_sync": "lip-sync",
-}
-_OTHER_TASKS = {"liveness": "prints and screens", "deepfake": "face swaps"}
 _UNFOLDED_WIDTH = 1000
 _ROWS_A_PAGE = 500
 _MOST_STRETCHES = 5
@@ -63,15 +53,15 @@ class CheckTable:
             counts = ", ".join(f"{count} {word}" for word, count in self._totals.most_common())
             console.print(f"{self._totals.total()} files: {counts}.")
         for task, result in self._tasks.items():
-            covers = _in_words(result.covers) or "the attacks that it was trained on"
+            covers = printable(covered_in_words(result.covers))
             console.print(
                 f"The {task} check covers {covers} only. "
-                f"Not checked: {_in_words(result.not_checked)}."
+                f"Not checked: {attacks_in_words(result.not_checked)}."
             )
         for task in get_args(Task):
             if task not in self._tasks:
                 console.print(
-                    f"The {task} check ({_OTHER_TASKS[task]}) was not run: add --task all."
+                    f"The {task} check ({TASK_ATTACKS[task]}) was not run: add --task all."
                 )
 
     def _add_rows(self, name: str, tasks: Mapping[Task, TaskResult], note: str = "") -> None:
@@ -101,8 +91,3 @@ def _note(result: TaskResult) -> str:
     if len(stretches) > _MOST_STRETCHES:
         stretches[_MOST_STRETCHES:] = [f"{len(stretches) - _MOST_STRETCHES} more"]
     return f"at {', '.join(stretches)}" if stretches else ""
-
-
-def _in_words(kinds: Iterable[str]) -> str:
-    words = [_PLURALS.get(kind) or printable(kind.replace("_", " ")) for kind in kinds]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facevet.errors import MediaError
-from facevet.faces.geometry import overlap
+from facevet.faces.geometry import overlap, roll_degrees
 from facevet.faces.yunet.network import Detections, load_detector
 from facevet.types import Box, Face, Pixels
 
@@ -39,8 +39,8 @@ def detect_faces(pixels: Pixels, size: tuple[int, int] | None = None) -> list[Fa
         others = sorted(sides - {min(_FIRST_SIDE, max(size))})
         found = max([found, *(_look(pixels, side, size) for side in others)], key=_best)
     elif (side := _side_for_smaller_faces(found, size)) > _FIRST_SIDE:
-        finer = _look(pixels, side, size)
-        found = finer if _best(finer) >= max(_best(found) - _TURNING_GAIN, _CLEAR) else found
+        finer = _look(pixels, side, size, turning=_lies_down(found))
+        found = finer if _best(finer) >= _CLEAR else found
     faces = sorted(map(_face, _credible(found)), key=lambda face: face.box.area, reverse=True)
     if len(faces) > MAX_FACES:
         raise MediaError(f"It shows more than {MAX_FACES} faces, which is the limit. Crop it.")
@@ -108,6 +108,10 @@ def _turned_back(found: Detections, shape: tuple[int, ...], turns: int) -> Detec
         found[:, 0:14:2], found[:, 1:14:2] = width - y, x
         found[:, 0], found[:, 2] = width - y[:, 0] - y[:, 1], y[:, 1]
     return found
+
+
+def _lies_down(found: Detections) -> bool:
+    return roll_degrees(_face(found[found[:, 14].argmax()])) > 60
 
 
 def _best(found: Detections) -> float:

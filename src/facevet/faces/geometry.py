@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from facevet.types import Box, Face
 
 
@@ -32,3 +34,12 @@ def scaled(face: Face, factor: float) -> Face:
     x, y, width, height = (round(value * factor) for value in face.box)
     landmarks = tuple((px * factor, py * factor) for px, py in face.landmarks)
     return Face(Box(x, y, max(width, 1), max(height, 1)), landmarks, face.confidence)
+
+
+def roll_degrees(face: Face) -> float:
+    """From the eyes to the mouth: in profile the line between the eyes is too short to trust."""
+    if not face.landmarks:
+        return 0.0
+    points = np.array(face.landmarks)
+    across, down = points[3:].mean(axis=0) - points[:2].mean(axis=0)
+    return abs(math.degrees(math.atan2(across, down)))

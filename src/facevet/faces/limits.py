@@ -13,17 +13,17 @@ class QualityLimits(Strict):
     """Bounds on the measures of `faces.quality`. The defaults refuse only specks and faces on
     their side."""
 
-    min_face_pixels: int = Field(10, ge=0)
-    min_brightness: float = Field(0, ge=0, le=255)
-    min_contrast: float = Field(0, ge=0)
-    max_clipped: float = Field(1, ge=0, le=1)
-    min_sharpness: float = Field(0, ge=0)
-    max_blockiness: float | None = Field(None, gt=0)
-    max_noise: float | None = Field(None, gt=0)
-    min_context: float = Field(0, ge=0)
-    min_visible: float = Field(0, ge=0, le=1)
-    min_colour: float = Field(0, ge=0)
-    max_roll_degrees: float = Field(60, ge=0, le=180)
+    min_face_pixels: int = Field(default=10, ge=0)
+    min_brightness: float = Field(default=0, ge=0, le=255)
+    min_contrast: float = Field(default=0, ge=0)
+    max_clipped: float = Field(default=1, ge=0, le=1)
+    min_sharpness: float = Field(default=0, ge=0)
+    max_blockiness: float | None = Field(default=None, gt=0)
+    max_noise: float | None = Field(default=None, gt=0)
+    min_context: float = Field(default=0, ge=0)
+    min_visible: float = Field(default=0, ge=0, le=1)
+    min_colour: float = Field(default=0, ge=0)
+    max_roll_degrees: float = Field(default=60, ge=0, le=180)
 
     def failure(self, quality: Quality) -> Reason | None:
         """The first limit that a face fails. Causes come before their effects: a small or dark

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facevet.faces.geometry import intersection, scaled
+from facevet.faces.geometry import intersection, roll_degrees, scaled
 from facevet.types import Box, Face, Pixels
 
 MEASURED_PIXELS = 96
@@ -70,7 +70,7 @@ def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
         context=min(height, width) / math.sqrt(box.area),
         visible=min(_share_inside(part, frame) for part in (box, _features(scaled(face, scale)))),
         colour=float(spread.mean()),
-        roll_degrees=_roll_degrees(face),
+        roll_degrees=roll_degrees(face),
     )
     return Quality(*(round(float(value), 3) for value in measures))
 
@@ -105,12 +105,3 @@ def _blockiness(region: Pixels) -> float:
         by_offset = np.sort(steps[: len(steps) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).mean(axis=0))
         ratios.append((by_offset[-1] + 0.1) / (by_offset[_BLOCK // 2] + 0.1))
     return float(np.mean(ratios)) ** 2
-
-
-def _roll_degrees(face: Face) -> float:
-    """From the eyes to the mouth: in profile the line between the eyes is too short to trust."""
-    if not face.landmarks:
-        return 0.0
-    points = np.array(face.landmarks)
-    across, down = points[3:].mean(axis=0) - points[:2].mean(axis=0)
-    return abs(math.degrees(math.atan2(across, down)))

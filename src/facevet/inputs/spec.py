@@ -27,7 +27,7 @@ class InputSpec(Strict):
     """
 
     crop: Literal["box", "square", "aligned", "patch", "frame"]
-    scale: float = Field(1.0, gt=0, le=10)
+    scale: float = Field(default=1.0, gt=0, le=10)
     size: int = Field(ge=8, le=1024)
     colour: Literal["rgb", "grey"]
     resize: Resize

@@ -16,8 +16,8 @@ class Sampling(Strict):
     """
 
     mode: Literal["rate", "spread", "random", "first", "all"] = "rate"
-    per_second: float = Field(2.0, gt=0, le=120)
-    count: int = Field(8, ge=1, le=100_000)
+    per_second: float = Field(default=2.0, gt=0, le=120)
+    count: int = Field(default=8, ge=1, le=100_000)
 
     def select(self, times: Sequence[float]) -> list[int]:
         """Rising indices into the times of a clip's frames."""

@@ -29,7 +29,7 @@ class Video:
         self._file = file
         self._threads = threads
         self._timeline = read_timeline(file)
-        self.times: Sequence[float] = self._timeline.times.data  # type: ignore[assignment]
+        self.times: Sequence[float] = self._timeline.times.data
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Where a packet holds no picture of its own, the next picture stands in for it."""
@@ -73,10 +73,10 @@ def _upright(frame: av.VideoFrame, pixel_shape: Fraction, reformatter: VideoRefo
     """The frame as a player shows it."""
     convert = partial(reformatter.reformat, frame, src_color_range=frame.color_range, threads=1)
     if frame.color_trc in (PQ, HLG):
-        signal = convert(format="rgb48le").to_ndarray()
+        signal: np.ndarray = convert(format="rgb48le").to_ndarray()
         pixels = tone_map(signal, frame.color_trc)
     else:
-        pixels = convert(format="rgb24").to_ndarray()
+        pixels = np.asarray(convert(format="rgb24").to_ndarray(), np.uint8)
     if pixel_shape != 1:
         width = max(round(frame.width * pixel_shape), 1)
         limits.refuse_oversize(width, frame.height, limits.MAX_FRAME_PIXELS)

@@ -20,7 +20,7 @@ class Pooling(Strict):
     """How one person's frame scores become one score."""
 
     rule: Literal["mean", "worst_window"] = "mean"
-    window_seconds: float = Field(2.0, gt=0, le=3600)
+    window_seconds: float = Field(default=2.0, gt=0, le=3600)
 
 
 class DataSource(Strict):
@@ -44,7 +44,7 @@ class AttentionLayout(Strict):
 
     input: str
     grid: int = Field(ge=1)
-    leading_tokens: int = Field(1, ge=1)
+    leading_tokens: int = Field(default=1, ge=1)
 
 
 class ModelCard(Strict):

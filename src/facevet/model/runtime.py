@@ -25,7 +25,7 @@ from facevet.types import Task
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 # TF32 would round scores more coarsely than the CPU does.
-_GPU_PROVIDERS = (("CUDAExecutionProvider", {"use_tf32": "0"}), ("MIGraphXExecutionProvider", {}))
+_GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": "0"}, "MIGraphXExecutionProvider": {}}
 _REMEDY = "Use a file written by `facevet train`, `adapt` or `calibrate`."
 
 
@@ -40,7 +40,7 @@ def _open_session(
     """On a GPU if a build of ONNX Runtime for one is installed and it starts, else on the CPU."""
     # ONNX Runtime's own fallback would print to standard output, amid the JSON.
     start = partial(onnxruntime.InferenceSession, content, options, enable_fallback=False)
-    for provider in _GPU_PROVIDERS:
+    for provider in _GPU_PROVIDERS.items():
         if provider[0] in onnxruntime.get_available_providers():
             with suppress(Exception):
                 return start(providers=[provider, "CPUExecutionProvider"])

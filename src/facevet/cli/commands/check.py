@@ -5,7 +5,7 @@ import json
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -35,6 +35,10 @@ def command(
         typer.Option(metavar="largest|X,Y,W,H", help="Judge only this face, as a login should."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
+    report: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.html", help="Also write the evidence: charts and heat maps."),
+    ] = None,
 ) -> None:
     """Judge the faces in photos and videos.
 
@@ -54,13 +58,23 @@ def command(
             from facevet.cli.check_table import CheckTable
 
             table = CheckTable()
+        evidence = None
+        if report is not None:
+            from facevet.report.evidence import EvidenceReport
+
+            evidence = EvidenceReport(report, files, checker.models, face)
+    steps = len(files) * (2 if evidence else 1)
     outcomes: set[str] = set()
     with (
-        _progress_bar(len(files), shown=not (as_json and sys.stdout.isatty())) as advance,
+        evidence or nullcontext(),
+        _progress_bar(steps, shown=not (as_json and sys.stdout.isatty())) as advance,
         closing(check_files(checker, files, face, advance)) as results,
     ):
         for result in results:
             outcomes |= {result.status, result.verdict}
+            if evidence:
+                evidence.add(result)
+                advance(1)
             if table is None:
                 print(json.dumps(result.to_dict()), flush=True)
                 continue
@@ -69,6 +83,8 @@ def command(
                 print("error:", printable(result.error).replace("\n", r"\n"), file=sys.stderr)
     if table is not None:
         table.print()
+    if report is not None:
+        print(f"Wrote {printable(report)}.", file=sys.stderr)
     raise typer.Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))
 
 
@@ -85,7 +101,7 @@ def _starting_up() -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar(files: int, shown: bool) -> Iterator[Callable[[float], None]]:
+def _progress_bar(steps: int, shown: bool) -> Iterator[Callable[[float], None]]:
     if not (shown and sys.stderr.isatty()):
         yield lambda _: None
         return
@@ -93,5 +109,5 @@ def _progress_bar(files: int, shown: bool) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        job = bar.add_task("Checking", total=files)
+        job = bar.add_task("Checking", total=steps)
         yield lambda share: bar.advance(job, share)

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+def write_atomically(path: Path, content: bytes | Iterator[bytes], durable: bool = True) -> None:
     """Replace `path` in one step: a kill or a full disk leaves the old file as it was.
 
     A file that is not `durable` is quicker to write, but a power cut may damage it.
@@ -15,7 +16,7 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:
-            file.write(content)
+            file.writelines(content if isinstance(content, Iterator) else [content])
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

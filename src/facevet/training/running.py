@@ -16,10 +16,12 @@ from facevet.learning.contract import Learner
 from facevet.learning.memory import add_memory
 from facevet.learning.model_file import check_destination, serialise
 from facevet.model.card import ModelCard
+from facevet.model.runtime import Model
 from facevet.parallel import Mapper, map_threads
 from facevet.protocols import Fold, training_fold
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
+from facevet.training.attention import write_attention
 from facevet.training.cards import refitted_card, unvalidated_card, validated_card
 from facevet.training.exporting import checked_graph
 from facevet.training.fitting import Fitted, fit
@@ -90,7 +92,10 @@ def train_fold(recipe: Recipe, fold: Fold, out: Path, mapper: Mapper = map_threa
         fitted.learner.write_outputs(fitted.train, fitted.validation)
         if recipe.memory:
             add_memory(graph, card, fitted.train, recipe.memory)
-        write_atomically(out, serialise(graph, card))
+        content = serialise(graph, card)
+        if card.attention:
+            write_attention(folder, Model(content), fitted.validation or fitted.train)
+        write_atomically(out, content)
     return Trained(fitted.learner, card, out, folder, fitted.skipped)
 
 

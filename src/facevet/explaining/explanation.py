@@ -1,0 +1,85 @@
+"""Every map of one face in one frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from facevet.checking.checker import Checker
+from facevet.checking.observing import crop_from
+from facevet.checking.options import FaceOption, ModelFile
+from facevet.checking.threads import usable_cores
+from facevet.errors import FacevetError, MediaError
+from facevet.explaining.attention import AttentionMaps, attention_maps
+from facevet.explaining.occlusion import FINE, OcclusionMap, occlusion_map
+from facevet.explaining.suspects import face_at, suspect_rows
+from facevet.faces.reasons import REASONS
+from facevet.inputs.preparing import featurise
+from facevet.media.clips import Frame
+from facevet.media.opening import open_clip
+from facevet.media.sources import Source
+from facevet.model.runtime import Model
+from facevet.types import Box, Face, Pixels, Task
+
+
+@dataclass(frozen=True)
+class Explanation:
+    time: float
+    box: Box
+    score: float
+    """Of this frame alone."""
+    occlusion: Mapping[str, OcclusionMap]
+    """For each of the model's inputs."""
+    attention: AttentionMaps | None
+    """Only a ViT has it."""
+
+
+def explain(
+    source: Source,
+    task: Task | None = None,
+    model: ModelFile | None = None,
+    face: FaceOption = "largest",
+) -> Explanation:
+    """The maps of a face's most suspect frame, from a path, bytes or a binary file.
+
+    The options are those of `facevet.check`, for one task. With `face=None` the most suspect of
+    all faces is explained.
+    """
+    if isinstance(source, Image.Image | np.ndarray | list | tuple):
+        raise FacevetError("Give the path or the bytes of a file to explain, not its pixels.")
+    checker = Checker(task, model)
+    if len(checker.models) > 1:
+        raise FacevetError("Explain one task at a time: liveness or deepfake.")
+    [(task, loaded)] = checker.models.items()
+    result = checker.check(source, face=face)
+    if result.error:
+        raise MediaError(result.error)
+    suspects = [
+        (seen, row) for seen in result.faces for row in suspect_rows(seen, seen.tasks[task], 1)
+    ]
+    if not suspects:
+        reason = REASONS[result.tasks[task].reason or "no_face"]
+        raise FacevetError(f"There is no score to explain: {reason.words}.")
+    seen, row = max(suspects, key=lambda suspect: suspect[0].tasks[task].score or 0)
+    with open_clip(source) as clip:
+        [frame] = clip.frames([seen.frames[row]])
+        return explain_face(loaded, frame, face_at(seen, row))
+
+
+def explain_face(model: Model, frame: Frame, face: Face, positions: int = FINE) -> Explanation:
+    """From the very crops that a check scores."""
+    specs = model.card.inputs
+    crops = {name: crop_from(frame, face, spec) for name, spec in specs.items()}
+    inputs = {name: featurise(crops[name], spec) for name, spec in specs.items()}
+
+    def score_with(name: str, crop: Pixels) -> float:
+        return model.score(inputs | {name: featurise(crop, specs[name])})
+
+    occlusion = {
+        name: occlusion_map(partial(score_with, name), crop, positions, usable_cores())
+        for name, crop in crops.items()
+    }
+    score = next(iter(occlusion.values())).score
+    return Explanation(frame.time, face.box, score, occlusion, attention_maps(model, inputs))

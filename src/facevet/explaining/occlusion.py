@@ -1,0 +1,92 @@
+"""Which regions move a score: cover each in turn and score again (Zeiler and Fergus 2014).
+
+The crop is covered before its feature function runs, so this works for every method.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+
+from facevet.checking.threads import ordered_map
+from facevet.explaining import drawing
+from facevet.types import Box, Label, Pixels
+
+FINE, COARSE = 7, 3
+"""Positions of the cover along each side. It is two steps wide: a quarter or half of the side."""
+
+_NO_EFFECT = 0.02
+_LEAST_FULL_SCALE = 0.25
+"""In log-odds. Without it, rounding noise would be drawn as brightly as a real cause."""
+_FLOAT32_EDGE = 1e-6
+_SOFT_EDGE = 1 / 32
+
+
+@dataclass(frozen=True)
+class OcclusionMap:
+    crop: Pixels
+    score: float
+    covered: np.ndarray
+    """Rows x columns: the score with the cover at each position."""
+
+    def effects(self, towards: Label = "attack") -> np.ndarray:
+        """How far each region pushes the score that way, in log-odds, which still tell 0.999
+        from 0.99."""
+        raised = _log_odds(self.score) - _log_odds(self.covered)
+        return raised if towards == "attack" else -raised
+
+    def strongest(self, towards: Label = "attack") -> tuple[Box, float] | None:
+        """The region of the crop that pushes most, and the score without it. None if none does."""
+        effects = self.effects(towards)
+        row, column = divmod(int(effects.argmax()), len(effects))
+        if effects[row, column] < _NO_EFFECT:
+            return None
+        step = len(self.crop) / (len(effects) + 1)
+        region = Box(*(round(steps * step) for steps in (column, row, 2, 2)))
+        return region, float(self.covered[row, column])
+
+    def picture(self, towards: Label = "attack", side: int = 256) -> Pixels:
+        """Both directions share one scale."""
+        effects = self.effects(towards)
+        shares = (effects / max(np.abs(effects).max(), _LEAST_FULL_SCALE)).astype(np.float32)
+        # Each value belongs at the middle of its cover, and the first is one step from the edge.
+        step = side / (len(effects) + 1)
+        placing = np.array([[step, 0, step - 0.5], [0, step, step - 0.5]])
+        heat = cv2.warpAffine(
+            shares, placing, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+        return drawing.overlaid(self.crop, heat.clip(0, 1))
+
+
+def occlusion_map(
+    score_of: Callable[[Pixels], float], crop: Pixels, positions: int = FINE, threads: int = 1
+) -> OcclusionMap:
+    """A model that is too sure for small covers to move it gets the large ones."""
+    # The crop's own mean colour with soft edges, since a hard border looks like an attack.
+    to_mean = crop.mean(axis=(0, 1), dtype=np.float32) - crop.astype(np.float32)
+
+    def score_without(strips: tuple[np.ndarray, np.ndarray]) -> float:
+        cover = np.outer(*strips).reshape(crop.shape[:2] + (1,) * (crop.ndim - 2))
+        return score_of(np.rint(crop + cover * to_mean).astype(np.uint8))
+
+    regions = product(_strips(len(crop), positions), repeat=2)
+    covered = np.reshape(list(ordered_map(score_without, regions, threads)), (positions, positions))
+    found = OcclusionMap(crop, score_of(crop), covered)
+    if positions > COARSE and np.abs(found.effects()).max() < _NO_EFFECT:
+        return occlusion_map(score_of, crop, COARSE, threads)
+    return found
+
+
+def _strips(side: int, positions: int) -> np.ndarray:
+    """Positions x side: how much of each pixel along one side the cover hides, from 0 to 1."""
+    step = 1 / (positions + 1)
+    middles = step * np.arange(1, positions + 1)[:, np.newaxis]
+    inside = step - np.abs((np.arange(side) + 0.5) / side - middles)
+    return np.clip(1 + inside / _SOFT_EDGE, 0, 1).astype(np.float32)
+
+
+def _log_odds(scores: float | np.ndarray) -> np.ndarray:
+    clipped = np.clip(scores, _FLOAT32_EDGE, 1 - _FLOAT32_EDGE)
+    return np.log(clipped / (1 - clipped))

@@ -63,9 +63,11 @@ def gather(task: Task, downloads: Path, work: Path) -> list[str]:
 
 
 def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
-    for path in sorted(source.glob("*.jpg")):
+    """Every tenth face is held out, to measure false alarms across skin tones."""
+    for number, path in enumerate(sorted(source.glob("*.jpg"))):
         copy(path, target / path.name)
-        yield {"path": path.name, "label": "bona_fide", "subject": path.stem}
+        split = "train" if number % 10 else "test"
+        yield {"path": path.name, "label": "bona_fide", "subject": path.stem, "split": split}
 
 
 def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:

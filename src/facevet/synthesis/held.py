@@ -80,7 +80,10 @@ def fingers(side: int, edges: Edges, skin: Canvas, chance: Chance) -> tuple[Canv
                 cv2.polylines(relief, [bones], False, height, max(round(thickness * share), 1))
     mask = paint.blurred((relief > 0).astype(np.float32), chance.between(0.6, 1.8))
     light = paint.blurred(np.maximum(relief, 0.45), 2) * np.exp(0.12 * chance.field(side, 9))
-    return paint.recoloured(paint.rgb(light), (skin + skin.mean() * chance.between(0, 0.8)) * 0.75 * chance.between(0.6, 1.3)), mask
+    return paint.recoloured(
+        paint.rgb(light),
+        (skin + skin.mean() * chance.between(0, 0.8)) * 0.75 * chance.between(0.6, 1.3),
+    ), mask
 
 
 def skin_of(view: View) -> Canvas:

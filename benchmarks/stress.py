@@ -1,0 +1,64 @@
+"""Both error rates on spoiled pictures, beside the peer's.
+
+    python benchmarks/stress.py MODEL WEIGHTS DATA... [--split test] [--most 200]
+
+MODEL is `liveness`, `deepfake` or a file. WEIGHTS is the peer's folder (see peer.py and meso.py).
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import degrading
+import numpy as np
+from versus import Contest
+
+STRESSES = {
+    "None": degrading.unchanged,
+    **{f"JPEG {quality}": degrading.jpeg(quality) for quality in (95, 70, 50, 30)},
+    "Half size": degrading.scaled(0.5),
+    **{f"Blur, {share:.0%} of the face": degrading.blur(share) for share in (0.01, 0.02, 0.04)},
+    **{f"Exposure {stops:+} stops": degrading.exposure(stops) for stops in (-2, -1, 1, 2)},
+    **{f"Face of {width} px": degrading.face_width(width) for width in (32, 48, 64, 128, 256)},
+    **{f"{share:.0%} cut by an edge": degrading.cut_by_edge(share) for share in (0.1, 0.3)},
+    **{f"Cropped to {width} faces": degrading.cropped(width) for width in (1.8, 1.3)},
+    "Noise of 20 levels": degrading.noise(20),
+    "Grey": degrading.saturation(0),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--most", type=int, default=200)
+    options = parser.parse_args()
+    contest = Contest(options.model, options.weights)
+    samples = degrading.samples_of(options.data, options.split, options.most)
+    labels, verdicts = [], defaultdict(list)
+    for is_attack, pixels, box in degrading.labelled_frames(samples):
+        labels.append(is_attack)
+        for name, degrade in STRESSES.items():
+            verdicts[name].append(contest.verdicts(degrade(pixels, box)))
+    attack = np.array(labels)
+    print(f"{attack.sum()} attack and {(~attack).sum()} real frames\n")
+    print(
+        "| Stress | Attacks passed | Real accused | Real undetermined | Peer: attacks passed | Peer: real not passed |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, pairs in verdicts.items():
+        ours, theirs = np.array(pairs).T
+        errors = (
+            ours[attack] == "bona_fide",
+            ours[~attack] == "attack",
+            ours[~attack] == "undetermined",
+            theirs[attack] == "bona_fide",
+            theirs[~attack] != "bona_fide",
+        )
+        print(f"| {name} | {' | '.join(f'{error.mean():.0%}' for error in errors)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""A facevet model and its task's peer, judging the same input."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from peer import THRESHOLD, Peer
+
+from facevet import Checker
+from facevet.media.opening import read_frames
+from facevet.model.runtime import model_path
+from facevet.types import Pixels, Verdict
+
+
+class Contest:
+    def __init__(self, model: str, weights: Path) -> None:
+        self.checker = Checker(model=model_path(model), threads=1)
+        [(self.task, self.model)] = self.checker.models.items()
+        if self.task == "liveness":
+            self._peer_score = Peer(weights, threads=1).score
+        else:
+            from meso import Meso
+
+            self._peer_score = Meso(weights).score
+
+    def verdicts(self, pixels: Pixels) -> tuple[Verdict, Verdict]:
+        """Ours and the peer's, on the largest face."""
+        ours = self.checker.check(pixels, face="largest", colour_order="rgb").verdict
+        return ours, peer_verdict(self._peer_score(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)))
+
+    def peer_score_of_file(self, path: Path) -> float | None:
+        """The mean over the frames that our model samples."""
+        frames = read_frames(path, self.model.card.sampling)
+        scores = [self._peer_score(cv2.cvtColor(one.pixels, cv2.COLOR_RGB2BGR)) for one in frames]
+        found = [score for score in scores if score is not None]
+        return float(np.mean(found)) if found else None
+
+
+def peer_verdict(score: float | None) -> Verdict:
+    if score is None:
+        return "undetermined"
+    return "attack" if score >= THRESHOLD else "bona_fide"

@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage.data
+from hypothesis import given
+from hypothesis import strategies as st
+from joblib import parallel_config
+
+from facevet.errors import DataError, RecipeError
+from facevet.faces.detection import detect_faces
+from facevet.inputs.spec import InputSpec
+from facevet.synthesis.chance import Chance
+from facevet.synthesis.drawing import presentation_shot, swap_shot
+from facevet.synthesis.examples import synthesise
+from facevet.synthesis.framing import view_of
+from facevet.synthesis.presentation import Props
+from facevet.synthesis.scenes import scene_around, with_person
+from facevet.synthesis.settings import Synthesis
+from facevet.synthesis.shares import draw_plan
+from facevet.synthesis.swaps import made_up_swap
+from facevet.types import Sample
+from tests.support.media import portrait, save
+
+SPECS = {"face": InputSpec(crop="square", scale=2.5, size=32, colour="rgb", resize="area")}
+seeds = st.integers(0, 2**32 - 1)
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return with_person(scene_around(portrait(), detect_faces(portrait())[0], 3, 140))
+
+
+@pytest.fixture(scope="module")
+def props(scene):
+    return Props([skimage.data.coffee()], [scene])
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "rooms").mkdir()
+    save(tmp_path / "rooms" / "room.jpg", skimage.data.coffee())
+    return [
+        Sample(save(tmp_path / "face.jpg", portrait()), "bona_fide", "face.jpg"),
+        Sample(save(tmp_path / "empty.jpg", skimage.data.coffee()), "bona_fide", "empty.jpg"),
+    ]
+
+
+@pytest.mark.parametrize(("shoot", "context"), [(presentation_shot, 2.5), (swap_shot, 1.3)])
+@pytest.mark.parametrize("made_up", [False, True])
+def test_the_box_follows_the_face(scene, props, shoot, context, made_up):
+    shots = [shoot(scene, made_up, context, props, Chance(seed)) for seed in range(20)]
+    misses = [
+        np.hypot(*np.subtract(faces[0].box.centre, shot.face.box.centre)) / shot.face.box.width
+        for shot in shots
+        if (faces := detect_faces(shot.pixels))
+    ]
+    assert len(misses) >= 15
+    assert np.median(misses) < 0.12
+    assert all(bool(shot.attack_type) == made_up for shot in shots)
+
+
+@given(seed=seeds)
+def test_a_swap_changes_the_face_and_leaves_its_surroundings(scene, seed):
+    chance = Chance(seed)
+    view, donor = (view_of(scene, 2.2, 160, chance) for _ in range(2))
+    change = np.abs(made_up_swap(view, donor, chance).picture - view.picture).mean(axis=2)
+    y, x = np.indices(change.shape)
+    distance = np.hypot(x - view.face.box.centre[0], y - view.face.box.centre[1]) / view.face_side
+    assert change[distance < 0.3].mean() > 0.002
+    assert change[distance > 1.1].max() < 0.01
+
+
+@given(seed=seeds)
+def test_a_mirrored_view_keeps_the_left_eye_on_the_left(scene, seed):
+    left_eye, right_eye, _, left_mouth, right_mouth = view_of(
+        scene, 2, 96, Chance(seed)
+    ).face.landmarks
+    assert left_eye[0] < right_eye[0]
+    assert left_mouth[0] < right_mouth[0]
+
+
+def test_each_source_is_half_attacks_and_weights_count():
+    samples = [
+        Sample(Path("a"), "bona_fide", source="faces"),
+        Sample(Path("b"), "bona_fide", source="pairs", columns={"weight": "2"}),
+        Sample(Path("c"), "attack", source="pairs"),
+    ]
+    drawn, made_up = draw_plan(samples, 40_000, Chance(0))
+    attack = made_up | (drawn == 2)
+    assert np.bincount(drawn) / 40_000 == pytest.approx([0.25, 0.5, 0.25], abs=0.01)
+    assert attack[drawn == 0].mean() == pytest.approx(0.5, abs=0.02)
+    assert attack[drawn > 0].mean() == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("weight", ["0", "-1", "nan", "heavy"])
+def test_a_bad_weight_is_named(weight):
+    with pytest.raises(DataError, match=r"a\.jpg: the weight"):
+        draw_plan(
+            [Sample(Path("a"), "bona_fide", "a.jpg", columns={"weight": weight})], 16, Chance(0)
+        )
+
+
+def test_rows_do_not_depend_on_the_workers(files, tmp_path, caplog):
+    settings = Synthesis(attacks="presentation", rows=40, backgrounds=str(tmp_path / "rooms"))
+    spread = synthesise(files, settings, SPECS, 1, tmp_path)
+    with parallel_config("sequential"):
+        alone = synthesise(files, settings, SPECS, 1, tmp_path)
+        reseeded = synthesise(files, settings, SPECS, 2, tmp_path)
+    assert np.array_equal(spread.inputs["face"], alone.inputs["face"])
+    assert not np.array_equal(spread.inputs["face"], reseeded.inputs["face"])
+    assert set(spread.attack_types[spread.labels == 1]) == {"print", "screen"}
+    assert set(spread.attack_types[spread.labels == 0]) == {""}
+    assert "empty.jpg" in caplog.text
+
+
+def test_missing_backgrounds_and_faces_get_a_remedy(files, tmp_path):
+    with pytest.raises(RecipeError, match=r"--set synthesis\.backgrounds"):
+        synthesise(files, Synthesis(attacks="presentation"), SPECS, 1, tmp_path)
+    with parallel_config("sequential"), pytest.raises(DataError, match="bona fide faces"):
+        synthesise(files[1:], Synthesis(attacks="swap"), SPECS, 1, tmp_path)

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from facevet.benchmarking import benchmark, running
+from facevet.benchmarking.cells import run_cell
 from facevet.cli.app import app
 from facevet.errors import DataError, FacevetError
 from facevet.learning.classical.learner import ClassicalLearner
@@ -88,7 +89,7 @@ def test_an_interrupted_benchmark_resumes(people, tmp_path, fits, monkeypatch):
     def run(out, **overrides):
         return benchmark(["lbp"], people, "kfold:2", out, overrides=PLAIN | overrides, grid=GRID)
 
-    def until_the_third(cell, run_cell=running.run_cell):
+    def until_the_third(cell):
         if len(fits) == 2:
             raise KeyboardInterrupt
         run_cell(cell)
@@ -102,6 +103,14 @@ def test_an_interrupted_benchmark_resumes(people, tmp_path, fits, monkeypatch):
     fits.clear()
     run(tmp_path / "resumed", seed=1)
     assert len(fits) == 4
+
+
+def test_a_cell_that_is_handed_out_again_after_it_ended_is_left_alone(
+    people, tmp_path, fits, monkeypatch
+):
+    monkeypatch.setattr(running, "run_cell", lambda cell: [run_cell(cell), run_cell(cell)])
+    assert not benchmark(["lbp"], people, "holdout", tmp_path, overrides=PLAIN).errors
+    assert len(fits) == 1
 
 
 def test_a_failing_cell_loses_no_other(people, tmp_path):

@@ -54,7 +54,9 @@ class Cell:
 
 
 def run_cell(cell: Cell) -> None:
-    """Safe to run again after a kill: the receipt goes first and comes back last."""
+    """Safe to run again, as Dask does after a worker's death: the receipt is written last."""
+    if cell.figures() is not None:
+        return
     (cell.folder / _RECEIPT).unlink(missing_ok=True)
     trained = train_fold(cell.variant.recipe, cell.fold, cell.folder / "model.onnx")
     model = Model.load(trained.path, threads=1)

@@ -4,7 +4,7 @@ import functools
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -122,8 +122,9 @@ def _extract_once(cells: Sequence[Cell], cluster: "Cluster") -> None:
         samples.update(dict.fromkeys([*train, *fold.validation, *fold.test]))
     for recipe, samples in jobs.values():
         stored = cluster.map(functools.partial(_store, recipe), samples)
-        for _ in track(stored, "Extracting", len(samples)):
-            pass
+        # A fault here comes back in the cells that it concerns, and must not stop the others.
+        with suppress(Exception):
+            list(track(stored, "Extracting", len(samples)))
 
 
 def _store(recipe: Recipe, sample: Sample) -> None:

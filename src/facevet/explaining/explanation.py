@@ -9,7 +9,7 @@ from PIL import Image
 
 from facevet.checking.checker import Checker
 from facevet.checking.observing import crop_from
-from facevet.checking.options import FaceOption, ModelFile
+from facevet.checking.options import FaceOption, ModelOption
 from facevet.checking.threads import usable_cores
 from facevet.errors import FacevetError, MediaError
 from facevet.explaining.attention import AttentionMaps, attention_maps
@@ -39,7 +39,7 @@ class Explanation:
 def explain(
     source: Source,
     task: Task | None = None,
-    model: ModelFile | None = None,
+    model: ModelOption = None,
     face: FaceOption = "largest",
 ) -> Explanation:
     """The maps of a face's most suspect frame, from a path, bytes or a binary file.

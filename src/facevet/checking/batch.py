@@ -4,31 +4,15 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
-from pathlib import Path
 
 from facevet.checking.checker import Checker
 from facevet.checking.options import FaceOption
 from facevet.checking.results import Result
 from facevet.checking.threads import ordered_map, usable_cores
 from facevet.checking.verdicts import error_result
-from facevet.media.folders import find_media
 
 _FILES_AHEAD = 16
 """For each thread, so that the others keep working behind one slow file."""
-
-
-def list_files(paths: Sequence[str]) -> list[str]:
-    """Each folder gives way to its photos and videos. One without any stays, to be reported."""
-    files = []
-    for path in paths:
-        inside = find_media(Path(path)) if os.path.isdir(path) else ()  # noqa: PTH112
-        files += list(map(str, inside)) or [path]
-    return files
-
-
-def threads_per_file(count: int) -> int:
-    """Whole files side by side are quicker than the parts of one."""
-    return max(usable_cores() // max(count, 1), 1)
 
 
 def check_files(

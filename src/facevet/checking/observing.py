@@ -50,7 +50,7 @@ def observe(
     crops: dict[str, list[Pixels]] = {name: [] for name in specs}
     with open_clip(source) as clip:
         sampled = sampling.select(clip.times)
-        for frame, seen in _main_faces(clip, sampled, specs, face):
+        for frame, seen in main_faces(clip, sampled, specs, face):
             indices.append(frame.index)
             times.append(frame.time)
             boxes.append(seen.box)
@@ -90,7 +90,7 @@ def _faces_in(frame: Frame) -> list[Face]:
     return detect_faces(frame.coarsest(), (frame.width, frame.height))
 
 
-def _main_faces(
+def main_faces(
     clip: Clip, indices: Sequence[int], specs: Mapping[str, InputSpec], face: Face | None
 ) -> Iterator[tuple[Frame, Face]]:
     if face is None:

@@ -10,8 +10,8 @@ from facevet.model.runtime import Model
 from facevet.types import Box, Task
 
 TaskOption: TypeAlias = Literal["liveness", "deepfake", "all"] | None
-ModelFile: TypeAlias = str | os.PathLike[str]
-ModelOption: TypeAlias = ModelFile | Sequence[ModelFile] | None
+GivenModel: TypeAlias = str | os.PathLike[str] | Model
+ModelOption: TypeAlias = GivenModel | Sequence[GivenModel] | None
 FaceOption: TypeAlias = str | Sequence[float] | None
 
 _LARGEST_COORDINATE = 10**6
@@ -23,18 +23,20 @@ def named_tasks(task: str) -> tuple[Task, ...]:
     return tuple(known for known in get_args(Task) if task in (known, "all"))
 
 
-def load_models(task: TaskOption, files: ModelOption, threads: int) -> dict[Task, Model]:
+def load_models(task: str | None, files: ModelOption, threads: int) -> dict[Task, Model]:
     """The given models, and the bundled ones for the rest of `task`."""
     tasks = named_tasks(task) if task is not None else ()
     given: dict[Task, Model] = {}
-    for file in [files] if isinstance(files, str | os.PathLike) else files or ():
-        model = Model.load(os.fspath(file), threads)
+    for file in [files] if isinstance(files, str | os.PathLike | Model) else files or ():
+        model = file if isinstance(file, Model) else Model.load(os.fspath(file), threads)
         own_task = model.card.task
         if own_task in given:
-            raise ModelError(f"{file} is a second {own_task} model. Give one for each task.")
+            raise ModelError(
+                f"{model.origin} is a second {own_task} model. Give one for each task."
+            )
         if tasks and own_task not in tasks:
             raise ModelError(
-                f"{file} is a {own_task} model, but the task is {task}. Leave the task out."
+                f"{model.origin} is a {own_task} model, but the task is {task}. Leave the task out."
             )
         given[own_task] = model
     if not tasks:

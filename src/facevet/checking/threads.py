@@ -18,6 +18,11 @@ def usable_cores() -> int:
     return min(cores or 1, _MOST_THREADS)
 
 
+def threads_per_file(count: int) -> int:
+    """Whole files side by side are quicker than the parts of one."""
+    return max(usable_cores() // max(count, 1), 1)
+
+
 def ordered_map(
     function: Callable[[Item], Outcome], items: Iterable[Item], threads: int, ahead: int = 1
 ) -> Iterator[Outcome]:

@@ -1,7 +1,7 @@
 """Finding the photos and videos in a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from facevet.errors import MediaError
@@ -46,6 +46,15 @@ def find_media(folder: Path) -> Iterator[Path]:
     itself, so that reading it reports the cause.
     """
     return _walk(folder, set())
+
+
+def list_files(paths: Sequence[str]) -> list[str]:
+    """Each folder gives way to its photos and videos. One without any stays, to be reported."""
+    files = []
+    for path in paths:
+        inside = find_media(Path(path)) if os.path.isdir(path) else ()  # noqa: PTH112
+        files += list(map(str, inside)) or [path]
+    return files
 
 
 def _walk(folder: Path, entered: set[Path]) -> Iterator[Path]:

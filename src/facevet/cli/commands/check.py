@@ -5,8 +5,9 @@ import json
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -46,18 +47,24 @@ def command(
     """
     # Pillow remarks on large pictures and odd tags, for which facevet has its own rules.
     warnings.filterwarnings("ignore", module="PIL")
-    with _starting_up():
-        from facevet.checking.batch import check_files, list_files, threads_per_file
-        from facevet.checking.checker import Checker
+    with _starting_up() as beside:
+        from facevet.checking.options import load_models
+        from facevet.checking.threads import threads_per_file
+        from facevet.media.folders import list_files
 
         files = list_files(paths)
-        chosen_task: Any = task  # The checker says what is wrong with it.
-        checker = Checker(chosen_task, model, threads_per_file(len(files)))
+        threads = threads_per_file(len(files))
+        models = beside.submit(load_models, task, model, threads)
+
+        from facevet.checking.batch import check_files
+        from facevet.checking.checker import Checker
+
         table = None
         if not as_json:
             from facevet.cli.check_table import CheckTable
 
             table = CheckTable()
+        checker = Checker(model=list(models.result().values()), threads=threads)
         evidence = None
         if report is not None:
             from facevet.report.evidence import EvidenceReport
@@ -89,12 +96,13 @@ def command(
 
 
 @contextmanager
-def _starting_up() -> Iterator[None]:
-    """What is imported lives for good. Searching it for garbage would be a quarter of a photo's
-    whole run."""
+def _starting_up() -> Iterator[Executor]:
+    """Gives a thread that loads the models while imports go on. What is imported lives for good,
+    and searching it for garbage would be a quarter of a photo's whole run."""
     gc.disable()
     try:
-        yield
+        with ThreadPoolExecutor(1) as beside:
+            yield beside
     finally:
         gc.freeze()
         gc.enable()

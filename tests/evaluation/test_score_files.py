@@ -228,6 +228,7 @@ FUZZED = [
 ]
 
 
+# FACEVET_FUZZ=5000 makes it a long run.
 @pytest.mark.filterwarnings("error")
 @settings(
     max_examples=int(os.environ.get("FACEVET_FUZZ", "120")),

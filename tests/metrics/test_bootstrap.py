@@ -33,6 +33,12 @@ def test_no_errors_in_a_few_groups_is_not_a_rate_of_zero():
     assert GroupBootstrap(np.zeros(1000)).rate_interval(errors, everyone(errors)) is None
 
 
+def test_a_few_groups_that_happen_to_agree_still_leave_doubt():
+    errors = np.tile([True, False], 8)
+    low, high = GroupBootstrap(np.arange(8).repeat(2)).rate_interval(errors, everyone(errors))
+    assert low < 0.35 < 0.65 < high
+
+
 def test_ranking_intervals_match_a_plain_resampling_of_people():
     random = np.random.default_rng(0)
     people, labels = np.arange(60).repeat(40), np.tile([False, True], 1200)

@@ -80,14 +80,14 @@ class GroupBootstrap:
 def _interval(resampled: Floats, groups: int, weight: float = 1) -> Interval | None:
     """The middle of the resampled values, widened to what so few groups can't rule out.
 
-    Resampling never shows an error that the sample lacks, and would answer 0 to 0. `weight` is how
-    far the figure moves with one class's errors.
+    Resampling never shows a kind of group that the sample lacks: with no errors it would answer
+    0 to 0. `weight` is how far the figure moves with one class's errors.
     """
     if groups < 2:
         return None
-    low, high = np.nanquantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
+    low, middle, high = np.nanquantile(resampled, [_TAIL, 0.5, 1 - _TAIL]).tolist()
     unseen = weight * (1 - _TAIL ** (1 / groups))  # The exact binomial bound for no error at all.
-    return min(low, 1 - unseen), max(high, unseen)
+    return min(low, middle * (1 - unseen)), max(high, middle + (1 - middle) * unseen)
 
 
 def _thinned(scores: Floats) -> Floats:

@@ -19,7 +19,7 @@ def command(
     out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")],
     data: Annotated[
         list[Path] | None,
-        typer.Argument(help="Labelled data that the model was not trained on."),
+        typer.Argument(metavar="DATA...", help="Labelled data that the model was not trained on."),
     ] = None,
     apcer: Annotated[
         float | None,
@@ -38,7 +38,11 @@ def command(
     ] = None,
     split: Annotated[
         SplitChoice | None,
-        typer.Option(help="Default: the validation split, else the train split, else all."),
+        typer.Option(
+            metavar="NAME",
+            help="train, validation, test or all. "
+            "Default: the validation split, else the train split, else all.",
+        ),
     ] = None,
 ) -> None:
     """Set a model's threshold for a target error rate, and show the price in the other rate."""

@@ -20,11 +20,15 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     model: Annotated[
         str | None,
-        typer.Argument(help="A model file, liveness, deepfake, or a training checkpoint."),
+        typer.Argument(
+            metavar="MODEL", help="A model file, liveness, deepfake, or a training checkpoint."
+        ),
     ] = None,
     data: Annotated[
         list[Path] | None,
-        typer.Argument(help="Class folders, CSV manifests or research data sets."),
+        typer.Argument(
+            metavar="DATA...", help="Class folders, CSV manifests or research data sets."
+        ),
     ] = None,
     scores: Annotated[
         Path | None,
@@ -46,7 +50,11 @@ def command(
     ] = None,
     split: Annotated[
         SplitChoice | None,
-        typer.Option(help="Default: the test split of DATA that names one, else all."),
+        typer.Option(
+            metavar="NAME",
+            help="train, validation, test or all. "
+            "Default: the test split of DATA that names one, else all.",
+        ),
     ] = None,
     pictures: Annotated[bool, typer.Option(help="Show faces in the report.")] = True,
 ) -> None:

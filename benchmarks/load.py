@@ -117,13 +117,15 @@ def main() -> None:
         started = time.perf_counter()
         for answer in pool.map(clients.send, photos):
             answers.append(answer)
-            if len(answers) % max(1, len(photos) // 10) == 0:
+            if len(answers) % max(1, len(photos) // 50) == 0:
                 memory.append(megabytes(server))
         rate = len(photos) / (time.perf_counter() - started)
 
     lost = sum(answer.outcome is None for answer in answers)
     unequal = sum(a.outcome not in (None, e) for a, e in zip(answers, expected, strict=True))
     p50, p99 = np.percentile([answer.seconds * 1000 for answer in answers], [50, 99])
+    # Medians, as the allocator's holdings swing by a tenth from one moment to the next.
+    early, *_, late = map(np.median, np.array_split(memory, 4))
     rows = {
         "Requests lost": lost,
         "Scores unlike the command's": unequal,
@@ -131,12 +133,12 @@ def main() -> None:
         "`serve`": f"{rate:.1f} photos/s ({rate / folder_rate:.0%})",
         "Latency, p50": f"{p50:.0f} ms",
         "Latency, p99": f"{p99:.0f} ms",
-        "Memory after the first tenth, and at the end": f"{memory[0]:.0f} MB, {memory[-1]:.0f} MB",
+        "Median memory, first and last quarter": f"{early:.0f} MB, {late:.0f} MB",
     }
     print(f"| {arguments.clients} clients, {len(photos):,} photos | Result |\n|---|---|")
     for name, value in rows.items():
         print(f"| {name} | {value} |")
-    sys.exit(bool(lost or unequal or rate < 0.8 * folder_rate or memory[-1] > 1.1 * memory[0]))
+    sys.exit(bool(lost or unequal or rate < 0.8 * folder_rate or late > 1.1 * early))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import statistics
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -123,6 +124,14 @@ def test_a_failing_cell_loses_no_other(people, tmp_path):
     assert failed["error"] in result.stderr
     assert (failed["auc"], ended["error"], ended["scored"]) == ("", "", "8")
     assert (tmp_path / "report.html").exists()
+
+
+def test_without_dask_the_cells_run_in_this_process(people, tmp_path, fits, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.setattr("facevet.parallel.cores", lambda: 4)
+    call = ["benchmark", "lbp", "--data", people, "--protocol", "kfold:2", "--out", tmp_path]
+    result = CliRunner().invoke(app, [*map(str, call), "--no-pictures", *as_options(PLAIN)])
+    assert (result.exit_code, len(fits)) == (0, 2)
 
 
 def test_a_leak_is_refused_before_anything_is_trained(rows, tmp_path, fits):

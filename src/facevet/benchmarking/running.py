@@ -65,8 +65,15 @@ def benchmark(
     variants = list_variants(recipes, overrides or {}, grid or {})
     _check_folder(out)
     cells = plan_cells(variants, read_data(data), protocol, seed, max_test_samples, out)
-    call = {"recipes": recipes, "data": data, "protocol": protocol, "seed": seed}
-    call |= {"set": overrides, "grid": grid, "max_test_samples": max_test_samples}
+    call = {
+        "recipes": recipes,
+        "data": data,
+        "protocol": protocol,
+        "seed": seed,
+        "set": overrides,
+        "grid": grid,
+        "max_test_samples": max_test_samples,
+    }
     write_atomically(out / _RECORD, json.dumps(call, indent=2, default=str).encode())
     left = [cell for cell in cells if cell.figures() is None]
     if len(left) < len(cells):

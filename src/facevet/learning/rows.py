@@ -29,7 +29,7 @@ class RowWriter:
                 raise ValueError(f"{name}: rows of {layout} follow rows of {self._layouts[name]}")
             if name not in self._files:
                 self._files[name] = tempfile.SpooledTemporaryFile(  # noqa: SIM115
-                    IN_MEMORY_BYTES, dir=self._folder
+                    IN_MEMORY_BYTES, dir=str(self._folder)
                 )
             self._files[name].write(values.tobytes())
 

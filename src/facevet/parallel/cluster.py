@@ -6,7 +6,7 @@ from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, SpecCluster
 
 from facevet.errors import FacevetError
 from facevet.parallel.deploying import batch_cluster, local_cluster
@@ -59,6 +59,7 @@ def open_cluster(
     """
     if options and where not in ("pbs", "slurm"):
         raise FacevetError("--cluster-option applies to --cluster pbs and slurm only.")
+    target: SpecCluster | str
     with ExitStack() as stack:
         if where == "local":
             target = stack.enter_context(local_cluster(workers))

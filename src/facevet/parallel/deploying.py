@@ -70,7 +70,7 @@ def batch_cluster(system: str, jobs: int, options: Mapping[str, Any]) -> Iterato
     """`jobs` PBS or SLURM jobs of one worker each. Dask's `jobqueue.yaml` supplies defaults."""
     import dask_jobqueue
 
-    kind = {"pbs": dask_jobqueue.PBSCluster, "slurm": dask_jobqueue.SLURMCluster}[system]
+    kind: Any = {"pbs": dask_jobqueue.PBSCluster, "slurm": dask_jobqueue.SLURMCluster}[system]
     if not shutil.which(kind.job_cls.submit_command):
         raise FacevetError(
             f"--cluster {system} needs the command {kind.job_cls.submit_command}. "

@@ -16,7 +16,7 @@ from facevet.types import Task
 class Validation(Strict):
     """The part cut from the training data, by group, where the data name none."""
 
-    share: float = Field(0.2, ge=0, lt=1)
+    share: float = Field(default=0.2, ge=0, lt=1)
     refit: bool = False
 
 
@@ -25,8 +25,8 @@ class Thresholds(Strict):
     point until at most `apcer` of attacks pass and at most `bpcer` of real faces are accused."""
 
     rule: Literal["fixed", "eer", "band"] = "eer"
-    apcer: float = Field(0.05, ge=0, le=1)
-    bpcer: float = Field(0.05, ge=0, le=1)
+    apcer: float = Field(default=0.05, ge=0, le=1)
+    bpcer: float = Field(default=0.05, ge=0, le=1)
 
 
 class CardText(Strict):
@@ -44,8 +44,8 @@ class Recipe(Strict):
     covers: tuple[str, ...] = ()
     """Empty means the attack types of the training data."""
     profile: str | None = None
-    seed: int = Field(42, ge=0, lt=2**32)
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    seed: int = Field(default=42, ge=0, lt=2**32)
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     inputs: dict[str, InputSpec] = Field(min_length=1)
     sampling: Sampling = Sampling()
     pooling: Pooling = Pooling()
@@ -54,11 +54,11 @@ class Recipe(Strict):
     """The method's own settings."""
     synthesis: Synthesis | None = None
     """Trains on rows that are made up from the training files."""
-    max_samples: int | None = Field(None, ge=4)
+    max_samples: int | None = Field(default=None, ge=4)
     """Thins the training part, and the validation part, to about this many files each."""
     validation: Validation = Validation()
     thresholds: Thresholds = Thresholds()
     quantise: bool = False
-    memory: int = Field(0, ge=0, le=20_000)
+    memory: int = Field(default=0, ge=0, le=20_000)
     """Embeddings of this many training rows go into the file, for `adapt`. They describe faces."""
     card: CardText = CardText()

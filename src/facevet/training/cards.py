@@ -65,7 +65,9 @@ def validated_card(
             f"Not validated: both classes could not be held out, so the threshold is {FIXED}. "
             "Add more people or recordings, or run `facevet calibrate`.",
         )
-    low, high = choose_thresholds(labels, [one.score for one in scored], recipe.thresholds)
+    low, high = choose_thresholds(
+        labels, np.array([one.score for one in scored]), recipe.thresholds
+    )
     card = card.model_copy(update={"accept_below": low, "reject_from": high})
     values = figures_of(judge_sample(card, *result) for result in results)
     grouping = (

@@ -64,6 +64,7 @@ def command(
     max_test_samples: Annotated[
         int | None, typer.Option(min=2, help="Thin each test part to about this many files.")
     ] = None,
+    pictures: Annotated[bool, typer.Option(help="Show faces from the data in the reports.")] = True,
     cluster: ClusterName = None,
     workers: Workers = None,
     cluster_options: ClusterOptions = None,
@@ -105,7 +106,9 @@ def command(
     )
     _print_table(result)
     title = f"{', '.join(Path(recipe).stem for recipe in recipes)}: {protocol}"
-    report = write_benchmark_report(result.folder, title, result.rows, result.runs, result.notes)
+    report = write_benchmark_report(
+        result.folder, title, result.rows, result.runs, result.notes, pictures
+    )
     typer.echo(printable(f"Wrote {result.folder / 'results.csv'} and {report}."))
     failed = [row for row in result.rows if row.get("error")]
     for error in dict.fromkeys(row["error"] for row in failed):

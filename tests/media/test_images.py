@@ -80,6 +80,8 @@ def test_formats_with_a_rotation_of_their_own_are_turned_once(kind):
         ("RGB", "MPO", {"save_all": True, "append_images": [Image.new("RGB", (64, 48))]}),
         ("RGB", "TIFF", {"save_all": True, "append_images": [Image.new("RGB", (64, 48))]}),
         ("RGB", "BMP", {}),
+        ("RGB", "PPM", {}),
+        ("RGB", "JPEG2000", {}),
         ("RGB", "PNG", {"exif": b"Exif\0\0broken tags"}),
         ("RGB", "JPEG", {"icc_profile": b"not a profile"}),
     ],
@@ -132,7 +134,7 @@ def test_a_large_jpeg_offers_upright_reduced_copies():
         assert np.array_equal(frame.coarsest(1.9), whole)
 
 
-@pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG"])
+@pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG", "AVIF"])
 def test_an_animation_is_a_video_with_its_own_times(kind):
     first, *others = (Image.new("RGB", (32, 32), (level,) * 3) for level in (0, 100, 200))
     content = encoded(first, kind, save_all=True, append_images=others, duration=[200, 500, 100])

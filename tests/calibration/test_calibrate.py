@@ -180,7 +180,7 @@ def test_a_test_split_sets_no_threshold(camera, tmp_path):
         ("--out new.onnx --bpcer 0", "above 0"),
         ("--out new.onnx --apcer nan", "above 0"),
         ("--out new.onnx --task deepfake", "is a liveness model"),
-        ("--out model.onnx", "is the model to calibrate"),
+        ("--out model.onnx", "is the original model"),
         ("--out saved.csv", "is not a facevet model"),
         ("--out new.onnx somewhere", "either DATA"),
     ],

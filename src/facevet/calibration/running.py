@@ -19,10 +19,10 @@ from facevet.evaluation.scoring import score_samples
 from facevet.evaluation.selecting import choose_split, training_notes
 from facevet.evaluation.sheet import Sheet, sheet_of
 from facevet.files import write_atomically
-from facevet.learning.model_file import check_destination, serialise
+from facevet.learning.model_file import open_original, serialise
 from facevet.metrics.summary import Summary, summarise
 from facevet.model.card import Figures, ModelCard
-from facevet.model.runtime import Model, model_path
+from facevet.model.runtime import Model
 from facevet.types import Task
 
 DEFAULT_TARGET = Target("apcer", 0.05)
@@ -53,13 +53,8 @@ def calibrate(
     """Write a copy of the model whose threshold meets `target` on `data`, or on saved `scores`."""
     if bool(data) == bool(scores) or (scores and split):
         raise FacevetError("Give either DATA (with --split, if you wish) or --scores FILE.csv.")
-    source, out = model_path(model or task or "liveness"), Path(out)
-    opened = Model.load(source, threads=1)
-    if task and opened.card.task != task:
-        raise ModelError(f"{source} is a {opened.card.task} model. Leave out --task {task}.")
-    if out.exists() and out.samefile(source):
-        raise ModelError(f"{out} is the model to calibrate, and is kept. Give --out a new file.")
-    check_destination(out)
+    out = Path(out)
+    source, opened = open_original(model, task, out)
 
     sheet, notes = _read(opened, Path(scores)) if scores else _score(opened, data, split)
     refuse_unsupported(target, sheet)

@@ -1,4 +1,4 @@
-"""The main figures of an evaluation or a calibration, in a terminal."""
+"""The main figures of an evaluation, a calibration or an adaptation, in a terminal."""
 
 import itertools
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ from facevet.metrics.summary import Summary
 from facevet.report.wording import figure, heading, interval
 
 if TYPE_CHECKING:
+    from facevet.adapting import Adaptation
     from facevet.calibration import Calibration
 
 _KEYS = ("samples", "unscored", "auc", "apcer", "bpcer", "hter", "eer")
@@ -73,6 +74,31 @@ def print_calibration(result: "Calibration", model: Path) -> None:
         f"{attack:,} attack samples, {after['unscored']:,} of them unscored."
     )
     _print(table, [measured, *result.notes, f"Model: {model}"])
+
+
+def print_adaptation(result: "Adaptation", model: Path) -> None:
+    # Stretches of one recording would give far too narrow an interval.
+    table = _table(["Faces", "Before", "After", "" if result.optimistic else "95% interval"])
+    before, after = result.before, result.after
+
+    def add_rate(name: str, key: str, count: int, was: Summary, now: Summary) -> None:
+        rates = figure(was[key], key), figure(now[key], key)
+        ends = "" if result.optimistic else interval(now["intervals"][key], key)
+        table.add_row(Text(printable(name)), figure(count), *rates, ends)
+
+    live, attacks = (figures["samples"] for figures in after["classes"].values())
+    add_rate("BPCER", "bpcer", live, before, after)
+    add_rate("APCER", "apcer_pooled", attacks, before, after)
+    for name, now in itertools.islice(after["attack_types"].items(), _MAX_ROWS):
+        add_rate(f"  {name}", "apcer", now["samples"], before["attack_types"][name], now)
+    add_rate("HTER", "hter", live + attacks, before, after)
+    table.add_section()
+    others = {f"Errors on remembered {name}": one for name, one in result.remembered.items()}
+    if result.made_up:
+        others = {"Errors on made-up attacks": result.made_up} | others
+    for name, (rows, *rates) in itertools.islice(others.items(), _MAX_ROWS):
+        table.add_row(Text(printable(name)), figure(rows), *(figure(r, "apcer") for r in rates))
+    _print(table, [result.outcome, *result.notes, f"Model: {model}"])
 
 
 def _table(headings: Iterable[str]) -> Table:

@@ -7,6 +7,8 @@ from google.protobuf.message import DecodeError
 
 from facevet.errors import ModelError
 from facevet.model.card import CARD_KEY, ModelCard
+from facevet.model.runtime import Model, model_path
+from facevet.types import Task
 
 
 def serialise(graph: onnx.ModelProto, card: ModelCard) -> bytes:
@@ -18,6 +20,18 @@ def serialise(graph: onnx.ModelProto, card: ModelCard) -> bytes:
 def set_metadata(graph: onnx.ModelProto, key: str, value: str) -> None:
     metadata = {entry.key: entry.value for entry in graph.metadata_props}
     onnx.helper.set_model_props(graph, metadata | {key: value})
+
+
+def open_original(model: str | Path | None, task: Task | None, out: Path) -> tuple[Path, Model]:
+    """The model of which a changed copy is to be written to `out`, loaded for one thread."""
+    source = model_path(model or task or "liveness")
+    opened = Model.load(source, threads=1)
+    if task and opened.card.task != task:
+        raise ModelError(f"{source} is a {opened.card.task} model. Leave out --task {task}.")
+    if out.exists() and out.samefile(source):
+        raise ModelError(f"{out} is the original model, and is kept. Give --out a new file.")
+    check_destination(out)
+    return source, opened
 
 
 def check_destination(path: Path) -> None:

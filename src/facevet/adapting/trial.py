@@ -1,0 +1,185 @@
+"""Both heads' errors on rows that the new one was not fitted to, and which head to keep."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+from scipy.stats import binomtest
+
+from facevet.adapting.fitting import fit_head
+from facevet.adapting.frames import Footage, Kind
+from facevet.adapting.heads import Head
+from facevet.adapting.holding import FOLDS, Parts, part
+from facevet.learning.memory import Memory
+from facevet.metrics.curves import Floats
+from facevet.metrics.outcomes import Categories, Outcomes
+from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
+from facevet.model.card import ModelCard
+
+_FEWEST_TO_ADAPT, _FEWEST_TO_TELL = 5, 15
+"""Frames of each class."""
+_SWAPPED, _GUESSING, _MOST_FORGOTTEN = 0.8, 0.35, 0.05
+_ROWS_BY_CHANCE = 2
+_EDGE = 1e-6
+
+
+class Change(NamedTuple):
+    """The share of some rows that each head gets wrong."""
+
+    rows: int
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    adapted: bool
+    """False if the file keeps the original head."""
+    outcome: str
+    """Which head the file has and why, in words."""
+    before: Summary
+    after: Summary
+    """The top-level keys of `metrics.json` for held-back frames, each judged as a photo.
+    `after` is what adapting gives, whether or not the file has it."""
+    optimistic: bool
+    """Whether some held-back frames are from a recording that was also taught."""
+    too_few: bool
+    remembered: Mapping[str, Change]
+    """Held-back rows of the model's memory: `bona fide`, and each attack type."""
+    made_up: Change | None
+    """Attacks made up from held-back bona fide frames."""
+    notes: tuple[str, ...]
+
+
+def try_adapting(
+    card: ModelCard, old: Head, footage: Footage, memory: Memory | None
+) -> tuple[Head, Adaptation]:
+    """The head for the file: fitted to every frame, if that did no worse on held-back ones."""
+    boundary = float(logit(np.clip(card.accept_below, _EDGE, 1 - _EDGE)))
+    own, is_attack, kinds = footage.embeddings, footage.is_attack, footage.kinds
+    known = memory.embeddings if memory else own[:0]
+    parts = part(footage.frames)
+    own_folds, known_folds = parts.folds[footage.origins], np.arange(len(known)) % FOLDS
+
+    def fit_without(fold: int | None) -> Head:
+        rows = own_folds != fold
+        recalled = known[known_folds != fold]
+        return fit_head(old, boundary, own[rows], is_attack[rows], kinds[rows], recalled)
+
+    heads = [fit_without(fold) for fold in range(FOLDS)]
+
+    def scores(embeddings: Floats, folds: NDArray[np.int64]) -> Floats:
+        """By the old head, and by the new head that was not taught the row."""
+        new = np.choose(folds, [head.logits(embeddings) for head in heads])
+        return expit([old.logits(embeddings), new])
+
+    own_scores = scores(own, own_folds)
+    outcomes = [_outcomes(card, footage, parts, each[kinds == Kind.SEEN]) for each in own_scores]
+    before, after = map(summarise, outcomes)
+    remembered = _by_kind(memory, scores(known, known_folds) < card.accept_below) if memory else {}
+    made_up_passed = own_scores[:, kinds == Kind.MADE_UP] < card.accept_below
+    fewest = min(figures["samples"] for figures in after["classes"].values())
+    objection = _objection(before, after, remembered, fewest)
+    too_few = fewest < _FEWEST_TO_TELL
+    result = Adaptation(
+        adapted=objection is None,
+        outcome=f"{objection} The file keeps the original head."
+        if objection
+        else f"{_gain(before, after)} The file has the adapted head.",
+        before=before,
+        after=after,
+        optimistic=bool(parts.stretched),
+        too_few=too_few,
+        remembered=remembered,
+        made_up=_change(made_up_passed) if made_up_passed.size else None,
+        notes=(_held_back(parts), *_doubts(too_few, *outcomes)),
+    )
+    return old if objection else fit_without(None), result
+
+
+def _outcomes(card: ModelCard, footage: Footage, parts: Parts, scores: Floats) -> Outcomes:
+    names, codes = np.unique([one.attack_type for one in footage.frames], return_inverse=True)
+    return Outcomes(
+        is_attack=footage.is_attack[footage.kinds == Kind.SEEN],
+        scores=scores,
+        verdicts=np.zeros(len(scores), np.int8),
+        attack_types=Categories(tuple(names.tolist()), codes),
+        groups=parts.groups,
+        grouped=np.full(len(scores), not parts.stretched),
+    ).decided(card.accept_below, card.reject_from)
+
+
+def _by_kind(memory: Memory, passed: NDArray[np.bool_]) -> dict[str, Change]:
+    attacks = memory.labels == 1
+    kinds = {"bona fide": ~attacks}
+    for name in np.unique(memory.attack_types[attacks]).tolist():
+        kinds[name or UNSPECIFIED] = attacks & (memory.attack_types == name)
+    errors = passed == attacks
+    return {name: _change(errors[:, rows]) for name, rows in kinds.items() if rows.any()}
+
+
+def _change(errors: NDArray[np.bool_]) -> Change:
+    return Change(errors.shape[1], *errors.mean(axis=1).tolist())
+
+
+def _objection(
+    before: Summary, after: Summary, remembered: Mapping[str, Change], fewest: int
+) -> str | None:
+    if fewest < _FEWEST_TO_ADAPT:
+        return (
+            f"Too few frames to adapt: each class needs {_FEWEST_TO_ADAPT}, and one has {fewest}."
+        )
+    if min(before["bpcer"], before["apcer_pooled"]) >= _SWAPPED:
+        return "The model disagrees with nearly all labels of both classes. Are they swapped?"
+    if after["hter"] > before["hter"] + _EDGE:
+        return f"Adapting did worse on held-back frames: {_hters(before, after)}."
+    if after["hter"] >= _GUESSING:
+        return (
+            f"Adapting did little better than guessing: {_hters(before, after)}. Check the labels."
+        )
+    for name, (rows, was, now) in remembered.items():
+        if now - was > max(_MOST_FORGOTTEN, _ROWS_BY_CHANCE / rows) + _EDGE:
+            return (
+                f"Adapting did worse on what the model knew: its errors on {name} rows "
+                f"rose from {was:.1%} to {now:.1%}."
+            )
+    return None
+
+
+def _gain(before: Summary, after: Summary) -> str:
+    word = "better" if after["hter"] < before["hter"] - _EDGE else "as well"
+    return f"Adapting did {word} on held-back frames: {_hters(before, after)}."
+
+
+def _hters(before: Summary, after: Summary) -> str:
+    return f"HTER {before['hter']:.1%} before, {after['hter']:.1%} after"
+
+
+def _held_back(parts: Parts) -> str:
+    if not parts.stretched:
+        return "Each frame was judged with its whole recording held back."
+    classes = " and one ".join(label.replace("_", " ") for label in parts.stretched)
+    return (
+        f"Optimistic: the data are one {classes} recording (loose pictures count as one), so only "
+        "stretches of it were held back. Add a recording from another time to hold back whole."
+    )
+
+
+def _doubts(too_few: bool, before: Outcomes, after: Outcomes) -> list[str]:
+    if too_few:
+        return [
+            "The data are too few to tell whether adapting helps. "
+            f"Give at least {_FEWEST_TO_TELL} usable frames of each class."
+        ]
+    # A sign test over recordings or stretches, since their frames err together.
+    gains = np.bincount(after.groups, before.errors.astype(float) - after.errors)
+    changed = np.count_nonzero(gains)
+    if changed and binomtest(int((gains > 0).sum()), int(changed)).pvalue > 0.05:
+        return [
+            f"The heads differ on too few recordings or stretches ({changed}) to tell the "
+            "difference from chance."
+        ]
+    return []

@@ -23,7 +23,7 @@ MANY = 20
 """Past this many files, or faces in a file, a face that passed gets the cheaper maps."""
 
 _SUSPECTS = 6
-_SCENE_SIDE, _MAP_SIDE, _GRID_SIDE = 560, 256, 1024
+_SCENE_SIDE, _BRIEF_SCENE_SIDE, _MAP_SIDE, _GRID_SIDE = 560, 320, 256, 1024
 _STILL = InputSpec(crop="square", scale=1.8, size=192, colour="rgb", resize="bicubic")
 
 
@@ -95,7 +95,7 @@ def add_pictures(
     with open_clip(file, usable_cores()) as clip:
         for frame in clip.frames(sorted(wanted) or [scene_index]):
             if frame.index == scene_index or lead is None:
-                scene = _scene(frame, people)
+                scene = _scene(frame, people, _BRIEF_SCENE_SIDE if brief else _SCENE_SIDE)
             for person, row in wanted.get(frame.index, ()):
                 _add_frame(person, row, frame, models, brief or len(people) > MANY)
     return scene
@@ -105,14 +105,14 @@ def _is_no_attack(person: Person) -> bool:
     return all(result.verdict != "attack" for result in person.face.tasks.values())
 
 
-def _scene(frame: Frame, people: list[Person]) -> Scene:
-    pixels = frame.coarsest(max(frame.width, frame.height, _SCENE_SIDE) / _SCENE_SIDE)
+def _scene(frame: Frame, people: list[Person], side: int) -> Scene:
+    pixels = frame.coarsest(max(frame.width, frame.height, side) / side)
     boxes = {
         number: person.face.boxes[person.face.frames.index(frame.index)]
         for number, person in enumerate(people, 1)
         if frame.index in person.face.frames
     }
-    return Scene(picture_uri(pixels, _SCENE_SIDE), frame.time, frame.width, frame.height, boxes)
+    return Scene(picture_uri(pixels, side), frame.time, frame.width, frame.height, boxes)
 
 
 def _add_frame(

@@ -29,9 +29,8 @@ class Limit:
 @dataclass(frozen=True)
 class Measure:
     heading: str
-    lowest: float
-    median: float
-    highest: float
+    spread: list[float]
+    """The lowest value, the median and the highest."""
     limits: list[Limit]
 
 
@@ -39,7 +38,7 @@ def measures(qualities: Sequence[Quality], limits: Mapping[Task, QualityLimits])
     return [
         Measure(
             _HEADINGS.get(name, name.capitalize()),
-            *(float(f"{value:.4g}") for value in np.quantile(values, (0, 0.5, 1))),
+            [float(f"{value:.4g}") for value in np.quantile(values, (0, 0.5, 1))],
             [limit for task in limits for limit in _limits(name, values, task, limits[task])],
         )
         for name, values in zip(Quality._fields, np.array(qualities).T, strict=True)

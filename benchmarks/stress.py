@@ -45,7 +45,8 @@ def main() -> None:
     attack = np.array(labels)
     print(f"{attack.sum()} attack and {(~attack).sum()} real frames\n")
     print(
-        "| Stress | Attacks passed | Real accused | Real undetermined | Peer: attacks passed | Peer: real not passed |"
+        "| Stress | Attacks passed | Real accused | Real undetermined "
+        "| Peer: attacks passed | Peer: real not passed |"
     )
     print("|---|--:|--:|--:|--:|--:|")
     for name, pairs in verdicts.items():

@@ -62,7 +62,7 @@ def test_lora_learns_and_exports_the_same_scores(lora):
     np.testing.assert_array_equal(scores >= 0.5, VALIDATION.labels)
     exported = run_graph(lora.to_onnx(), VALIDATION.inputs)["score"]
     np.testing.assert_allclose(exported, scores, atol=1e-5)
-    assert lora.vit.blocks[0].qkv.parametrizations.weight[0].b.abs().min() > 0
+    assert lora.vit.blocks[0].qkv.b.abs().min() > 0
 
 
 def test_each_epoch_leaves_a_checkpoint_of_only_what_was_trained(lora):

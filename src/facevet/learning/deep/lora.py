@@ -5,32 +5,47 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 from facevet.errors import RecipeError
 from facevet.learning.deep.settings import LoraSettings
 from facevet.learning.deep.vit import Vit
 
+_SLICES = {"qkv": ("q", "k", "v"), "output": ("output",), "widen": ("mlp",), "narrow": ("mlp",)}
 
-class LowRank(nn.Module):
-    """Gives each chosen slice of a fused weight its own A and B, and leaves the others alone.
 
-    As a parametrisation it makes `linear.weight` the merged weight, which the export reads.
+class Adapted(nn.Module):
+    """A frozen layer in which each chosen slice of a fused weight has its own A and B.
+
+    Training keeps the update beside W, which spares the gradient of a whole matrix. The export
+    reads the merged `weight`.
     """
 
-    def __init__(self, linear: nn.Linear, rank: int, chosen: Sequence[bool]) -> None:
+    def __init__(self, frozen: nn.Linear, rank: int, chosen: Sequence[bool]) -> None:
         super().__init__()
-        self.slices = len(chosen)
-        self.indices = nn.Buffer(torch.tensor(chosen).nonzero()[:, 0], persistent=False)
-        self.a = nn.Parameter(torch.empty(sum(chosen), rank, linear.in_features))
-        self.b = nn.Parameter(torch.zeros(sum(chosen), linear.out_features // self.slices, rank))
+        self.frozen = frozen
+        self.placement = nn.Buffer(torch.eye(len(chosen))[:, list(chosen)], persistent=False)
+        self.a = nn.Parameter(torch.empty(sum(chosen), rank, frozen.in_features))
+        self.b = nn.Parameter(torch.zeros(sum(chosen), frozen.out_features // len(chosen), rank))
         for matrix in self.a.data:
             nn.init.kaiming_uniform_(matrix, a=math.sqrt(5))
 
-    def forward(self, weight: Tensor) -> Tensor:
-        update = (self.b @ self.a).to(weight.dtype)
-        sliced = weight.unflatten(0, (self.slices, -1))
-        return sliced.index_add(0, self.indices, update).flatten(0, 1)
+    @property
+    def weight(self) -> Tensor:
+        return self.frozen.weight + self._placed_b() @ self.a.flatten(0, 1)
+
+    @property
+    def bias(self) -> Tensor:
+        return self.frozen.bias
+
+    def forward(self, values: Tensor) -> Tensor:
+        rows = values.flatten(0, -2)
+        reduced = rows @ self.a.flatten(0, 1).T
+        result = torch.addmm(self.frozen(rows), reduced, self._placed_b().T)
+        return result.unflatten(0, values.shape[:-1])
+
+    def _placed_b(self) -> Tensor:
+        """Every B in one matrix, with zeros in the slices that are left alone."""
+        return (self.placement[:, None, :, None] * self.b.transpose(0, 1)).flatten(2).flatten(0, 1)
 
 
 def add_adapters(vit: Vit, settings: LoraSettings) -> None:
@@ -41,16 +56,9 @@ def add_adapters(vit: Vit, settings: LoraSettings) -> None:
         raise RecipeError(f"learner.blocks: the backbone has blocks 0 to {count - 1}.")
     for number in numbers:
         block = vit.blocks[number]
-        slices = {
-            block.qkv: ("q", "k", "v"),
-            block.output: ("output",),
-            block.widen: ("mlp",),
-            block.narrow: ("mlp",),
-        }
-        for linear, names in slices.items():
+        for layer, names in _SLICES.items():
             chosen = [name in settings.projections for name in names]
             if any(chosen):
-                adapter = LowRank(linear, settings.rank, chosen)
-                parametrize.register_parametrization(linear, "weight", adapter)
+                setattr(block, layer, Adapted(getattr(block, layer), settings.rank, chosen))
         for norm in block.attention_norm, block.mlp_norm, vit.last_norm:
             norm.requires_grad_(settings.train_norms)

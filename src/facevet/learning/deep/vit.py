@@ -39,10 +39,17 @@ class Block(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         packed = self.qkv(self.attention_norm(tokens)).unflatten(-1, (3, self.heads, -1))
         query, key, value = (part.transpose(1, 2) for part in packed.unbind(2))
-        mixed = functional.scaled_dot_product_attention(query, key, value)
+        mixed = _attend(query, key, value)
         tokens = tokens.addcmul(self.output(mixed.transpose(1, 2).flatten(2)), self.scales[0])
         hidden = ACTIVATIONS[self.activation](self.widen(self.mlp_norm(tokens)))
         return tokens.addcmul(self.narrow(hidden), self.scales[1])
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # At a ViT's lengths, the CPU's fused kernel trains at under half this speed.
+        return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
 
 
 class Stem(nn.Module):

@@ -16,11 +16,12 @@ from typing import get_args
 
 from PIL import Image
 
+from facevet.audit import group_copies
 from facevet.datasets import manifest_row, read_dataset
 from facevet.model.runtime import model_path
 from facevet.protocols import group_ids
 from facevet.tables import write_table
-from facevet.types import Task
+from facevet.types import Sample, Task
 
 Row = dict[str, object]
 
@@ -63,11 +64,12 @@ def gather(task: Task, downloads: Path, work: Path) -> list[str]:
 
 
 def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
-    """Every tenth face is held out, to measure false alarms across skin tones."""
-    for number, path in enumerate(sorted(source.glob("*.jpg"))):
-        copy(path, target / path.name)
-        split = "train" if number % 10 else "test"
-        yield {"path": path.name, "label": "bona_fide", "subject": path.stem, "split": split}
+    """Every tenth face is held out with its copies, to measure false alarms across skin tones."""
+    faces = [Sample(path, "bona_fide") for path in sorted(source.glob("*.jpg"))]
+    for face, group in zip(faces, group_ids(group_copies(faces)), strict=True):
+        copy(face.path, target / face.path.name)
+        row: Row = {"path": face.path.name, "label": "bona_fide", "subject": f"wild-{group}"}
+        yield row | {"split": "train" if group % 10 else "test"}
 
 
 def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:

@@ -36,12 +36,8 @@ def fit_head(
     starts[: len(embeddings)] -= np.where(is_attack, _MARGIN, -_MARGIN)
     weights = np.full(len(rows), _MEMORY_WEIGHT / max(len(remembered), 1))
     weights[: len(embeddings)] = _balanced(is_attack, kinds)
-    if len(remembered):
-        centre, spread, pull = remembered.mean(axis=0), remembered.var(axis=0), _PULL
-    else:
-        centre, spread, pull = embeddings.mean(axis=0), embeddings.var(axis=0), _PULL_WITHOUT_MEMORY
-    # A dimension that hardly varies here may vary elsewhere, and must not get a huge weight.
-    scale = np.sqrt(np.maximum(spread, spread.mean() / 4 + 1e-12))
+    centre, scale = _units(embeddings, remembered)
+    pull = _PULL if len(remembered) else _PULL_WITHOUT_MEMORY
     design = np.column_stack([(rows - centre) / scale, np.ones(len(rows))])
 
     def loss(change: Floats) -> tuple[float, Floats]:
@@ -52,6 +48,17 @@ def fit_head(
     change = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
     added = change[:-1] / scale
     return Head(old.weight + added, old.bias + change[-1] - centre @ added)
+
+
+def _units(embeddings: Floats, remembered: Floats) -> tuple[Floats, Floats]:
+    """The centre and spread of faces in general, in which a change to the head is measured."""
+    if len(remembered):
+        centre, variance = remembered.mean(axis=0), remembered.var(axis=0)
+    else:
+        # One camera's own centre and spread would let its change spill over to every stranger.
+        centre, variance = np.zeros(embeddings.shape[1]), np.mean(embeddings**2, axis=0)
+    # A dimension that hardly varies here may vary elsewhere, and must not get a huge weight.
+    return centre, np.sqrt(np.maximum(variance, variance.mean() / 4 + 1e-12))
 
 
 def _balanced(is_attack: NDArray[np.bool_], kinds: NDArray[np.int64]) -> Floats:

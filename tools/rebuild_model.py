@@ -85,10 +85,9 @@ def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
         if task == "liveness" and sample.label == "attack":
             continue
         copy(sample.path, target / sample.path.name)
-        weight = 15 if task == "liveness" else {"bona_fide": 100, "attack": 80}[sample.label]
-        # Every third person sets the thresholds, before the refit on all of them.
-        held_out = task == "deepfake" and person % 3 == 0
-        split = "validation" if held_out else "train"
+        weight = {"bona_fide": 100, "attack": 80}[sample.label]
+        # Those held out set the thresholds.
+        split = "validation" if task == "liveness" or person % 3 == 0 else "train"
         yield manifest_row(sample) | {"path": sample.path.name, "split": split, "weight": weight}
 
 
@@ -96,7 +95,7 @@ def webcam_screens(task: Task, source: Path, target: Path) -> Iterator[Row]:
     for sample in read_dataset(source):
         copy(sample.path, target / sample.name)
         attack_type = "screen" if sample.label == "attack" else ""
-        yield {"path": sample.name, "label": sample.label, "attack_type": attack_type, "weight": 2}
+        yield {"path": sample.name, "label": sample.label, "attack_type": attack_type, "weight": 3}
 
 
 def nuaa(task: Task, source: Path, target: Path) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""The model calls a face that is bluer than red an attack, and the user's camera has a blue cast."""
+"""The model calls a bluish face an attack, and the camera to adapt to has a blue cast."""
 
 import numpy as np
 import onnx

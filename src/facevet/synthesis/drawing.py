@@ -11,7 +11,7 @@ from facevet.synthesis.camera import filmed
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.framing import View, moved, tilt, view_of, warped
 from facevet.synthesis.presentation import Props, as_seen, live_view, made_up_attack
-from facevet.synthesis.scenes import Scene
+from facevet.synthesis.scenes import Scene, widened
 from facevet.synthesis.swaps import made_up_swap, softened
 from facevet.types import Box, Face, Pixels
 
@@ -35,6 +35,9 @@ def presentation_shot(
 ) -> Shot:
     if chance.happens(0.45):
         context = chance.between(min(_TIGHTEST_CONTEXT, context), context)
+    if scene.person is not None and chance.happens(0.55):
+        # Most training faces come as tight crops, while a webcam shows much of the room.
+        scene = widened(scene)
     view = live_view(scene, context * chance.between(1, 1.1), props, chance)
     view, attack_type = (
         made_up_attack(view, props, chance) if made_up else (as_seen(view, props, chance), "")

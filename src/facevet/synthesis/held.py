@@ -27,7 +27,7 @@ def edges_around(view: View, chance: Chance) -> Edges:
     """A rectangle that holds the face and has at least one edge in view."""
     x, y, width, height = view.face.box
     room = np.array([x, y, view.side - x - width, view.side - y - height], np.float64)
-    if chance.happens(0.3):
+    if chance.happens(0.4):
         # A large picture: only one or two edges show.
         margins = room + view.face_side * 0.4
         for index in chance.generator.choice(4, chance.whole(1, 2), p=_shares(room)):

@@ -47,6 +47,22 @@ def scene_around(pixels: Pixels, face: Face, context: float, largest_face: int) 
     return Scene(region, Face(Box(*(round(length * scale) for length in box)), landmarks))
 
 
+def widened(scene: Scene) -> Scene:
+    """With its surroundings mirrored outwards, as far as that shows no second face."""
+    x, y, width, height = scene.face.box
+    rows, columns = scene.pixels.shape[:2]
+    margins = y, rows - y - height, x, columns - x - width
+    top, _, left, _ = added = [max(round(margin * 0.9), 0) for margin in margins]
+
+    def mirrored(pixels: np.ndarray) -> np.ndarray:
+        return cv2.copyMakeBorder(pixels, *added, cv2.BORDER_REFLECT)
+
+    landmarks = tuple((across + left, down + top) for across, down in scene.face.landmarks)
+    face = Face(Box(x + left, y + top, width, height), landmarks)
+    person = None if scene.person is None else mirrored(scene.person)
+    return Scene(mirrored(scene.pixels), face, person)
+
+
 def with_person(scene: Scene) -> Scene:
     """Cut the person from the room by GrabCut, started from a head and shoulders."""
     scale = _MATTE_FACE_SIDE / scene.face_side

@@ -19,4 +19,6 @@ def choose_thresholds(
     if settings.rule == "band":
         low = min(low, threshold_for_apcer(labels, scores, settings.apcer))
         high = max(high, threshold_for_bpcer(labels, scores, settings.bpcer))
+        if settings.stopped:
+            low = min(low, threshold_for_bpcer(labels, scores, settings.stopped))
     return float(np.clip(low, 0, 1)), float(np.clip(high, 0, 1))

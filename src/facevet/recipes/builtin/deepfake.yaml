@@ -4,8 +4,8 @@ task: deepfake
 covers: [face_swap]
 inputs:
   face: {scale: 1.3, size: 168}
-synthesis: {attacks: swap, rows: 80000, frames_per_video: 24, backgrounds: null}
-validation: {refit: true}
+synthesis: {attacks: swap, rows: 32000, frames_per_video: 24, backgrounds: null}
+thresholds: {apcer: 0.02, bpcer: 0, stopped: 0}
 card:
   sources:
     - {name: "DINOv2-small (Oquab et al. 2023), the backbone", terms: Apache-2.0}

@@ -3,10 +3,11 @@ method: vit-lora
 task: liveness
 covers: [print, screen]
 inputs:
-  face: {crop: square, scale: 2.5, size: 140, colour: rgb, resize: area}
+  # Wide, since the edge of a screen is the surest cue and often lies far from the face.
+  face: {crop: square, scale: 4, size: 140, colour: rgb, resize: area}
 sampling: {mode: rate, per_second: 2, count: 8}
 pooling: {rule: worst_window, window_seconds: 2}
-synthesis: {attacks: presentation, rows: 120000, frames_per_video: 8, backgrounds: rooms}
+synthesis: {attacks: presentation, rows: 40000, frames_per_video: 8, backgrounds: rooms}
 learner:
   backbone: facebook/dinov2-small
   embedding: class_and_mean
@@ -14,9 +15,8 @@ learner:
   projections: [q, k, v, output, mlp]
   train_norms: true
   epochs: 1
-  batch_size: 256
-  learning_rate: 5.0e-4
-  head_learning_rate: 1.0e-3
+  batch_size: 32
+  learning_rate: 4.0e-4
   weight_decay: 0.01
   schedule: cosine
   warmup: 0.06
@@ -25,8 +25,9 @@ learner:
   keep: last
   augmentation: {colour: 0, blur: 0, flip: 0.5}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.02, bpcer: 0.01}
+thresholds: {rule: band, apcer: 0.02, bpcer: 0, stopped: 0.005}
 quantise: true
+memory: 2000
 card:
   terms: CC BY 4.0. Credit facevet and the sources below.
   sources:
@@ -34,7 +35,6 @@ card:
     - name: Real faces in the wild, by their look from OpenForensics (Le et al. 2021)
       terms: CC BY 4.0, as re-users report it; the origin is inferred
     - {name: Face Research Lab London Set (DeBruine and Jones 2017), terms: CC BY 4.0}
-    - {name: "SDFVD, real clips 1 to 35 without 10", terms: "CC BY 4.0, as re-users report it"}
     - {name: "webcam-screens, live frames and screen replays from one webcam", terms: MIT}
     - {name: "Open Images, indoor scenes as backgrounds", terms: CC BY 2.0}
   limits:
@@ -44,5 +44,6 @@ card:
 profiles:
   quick:
     max_samples: 200
+    memory: 100
     synthesis: {rows: 400}
     learner: {batch_size: 16, precision: auto}

@@ -1,0 +1,92 @@
+"""The manual's commands and snippets, and the notebook, run as they are written."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, run_facevet
+from tests.support.backbones import tiny_vit
+from tests.support.media import save
+from tests.support.people import picture, write_manifest
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FEWEST_TO_CALIBRATE = 60
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def commands(page):
+    """`console` blocks are left out: they need a server, a cluster or a download."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").replace("&&", "\n").splitlines()
+    return [words[1:] for line in lines if (words := shlex.split(line, True))[:1] == ["facevet"]]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("manual"), []
+    for seed in range(2 * FEWEST_TO_CALIBRATE):
+        label, attack_type = ("attack", "screen") if seed % 2 else ("bona_fide", "")
+        path = save(folder / f"{seed}.png", picture(seed, attack_type))
+        rows.append(
+            {"path": path, "label": label, "subject": seed // 2, "camera": "AB"[seed // 2 % 2]}
+            | {"score": seed % 2 * 0.5 + seed / 1000}
+        )
+    return rows
+
+
+@pytest.fixture
+def desk(data, tmp_path):
+    """A folder with the files that the manual speaks of."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "mine.onnx").symlink_to(ROOT / "src/facevet/bundled/liveness.onnx")
+    write_manifest(tmp_path / "theirs.csv", data)
+    for name, rows in ("DATA", data), ("my-data", data[:40]):
+        write_manifest(tmp_path / name, rows)
+    # A folder of a hub model's name stands in for it, so nothing is downloaded.
+    tiny_vit(tmp_path / "facebook" / "dinov2-small", patch_size=16)
+    return tmp_path
+
+
+def run_python(code, desk):
+    done = subprocess.run([sys.executable, "-c", code], cwd=desk, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", [one for one in PAGES if commands(one)], ids=lambda one: one.name)
+def test_commands(page, desk):
+    own_cache = os.environ | {"FACEVET_CACHE": str(desk / "cache")}
+    for words in commands(page):
+        done = run_facevet(*words, cwd=desk, env=own_cache)
+        allowed = (0, 1) if words[0] == "check" else (0,)
+        assert done.returncode in allowed, f"{words}: {done.stdout}{done.stderr}"
+        assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "page", [one for one in PAGES if blocks(one, "python")], ids=lambda one: one.name
+)
+def test_snippets(page, desk):
+    run_python("\n".join(blocks(page, "python")), desk)
+
+
+def test_the_notebook_ends_in_a_report(desk):
+    cells = json.loads((ROOT / "examples" / "walkthrough.ipynb").read_bytes())["cells"]
+    run_python("\n".join("".join(one["source"]) for one in cells if "outputs" in one), desk)
+    assert "APCER" in (desk / "walkthrough" / "results" / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda one: one.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]

@@ -92,6 +92,11 @@ def test_two_clips_of_a_class_are_parted_and_a_lone_one_trains():
     assert cut_validation(clips[1:3]) == (clips[1:3], [])
 
 
+def test_a_cut_by_identity_never_drops_every_swap():
+    samples = [sample("", 0), sample("", 1), sample("swap", 0, 1), sample("swap", 1, 0)]
+    assert cut_validation(samples) == (samples, [])
+
+
 def test_loose_pictures_are_held_out_in_runs_and_marked():
     samples = [sample() for _ in range(100)]
     fold = training_fold(samples)

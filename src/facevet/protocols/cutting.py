@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from facevet.protocols.groups import apart_from, block_ids
 from facevet.types import Label, Sample
@@ -18,8 +19,9 @@ def cut_validation(samples: Sequence[Sample], share: float = 0.2, seed: int = 42
     Where swaps tie most people into one group, the cut is by identity and drops some swaps.
     """
     parts = cut_groups(samples, share, seed)
-    if any(len(sample.subjects) > 1 for sample in samples) and _miss(parts, share) > share / 2:
-        return min(parts, cut_identities(samples, share, seed), key=lambda cut: _miss(cut, share))
+    miss = partial(_miss, labels={sample.label for sample in samples}, share=share)
+    if any(len(sample.subjects) > 1 for sample in samples) and miss(parts) > share / 2:
+        return min(parts, cut_identities(samples, share, seed), key=miss)
     return parts
 
 
@@ -111,13 +113,9 @@ def _choose_people(samples: Sequence[Sample], share: float, seed: int) -> set[st
     return chosen
 
 
-def _miss(parts: Parts, share: float) -> float:
-    """How far the worse class is from its share. A class on one side only is the worst miss."""
+def _miss(parts: Parts, labels: set[Label], share: float) -> float:
+    """How far the worse class is from its share. A class that a side lacks is the worst miss."""
     kept, held = (Counter(sample.label for sample in part) for part in parts)
-    return max(
-        (
-            abs(held[label] / total - share) if 0 < held[label] < total else 1.0
-            for label, total in (kept + held).items()
-        ),
-        default=1.0,
-    )
+    if not all(kept[label] and held[label] for label in labels):
+        return 1.0
+    return max(abs(held[label] / (kept[label] + held[label]) - share) for label in labels)

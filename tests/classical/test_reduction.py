@@ -53,8 +53,9 @@ def test_pca_matches_scikit_learn_on_tall_and_wide_tables(rows, width, seed):
     )
 
 
-def test_pca_by_blocks_finds_the_exact_components(monkeypatch, small_blocks):
-    table = Table.of(correlated(300, 80))
+@pytest.mark.parametrize("width", [80, 20])
+def test_pca_by_blocks_finds_the_exact_components(monkeypatch, small_blocks, width):
+    table = Table.of(correlated(300, width))
     exact = Pca.fit(table, 5, 0)
     monkeypatch.setattr(pca, "EXACT_VALUES", 0)
     monkeypatch.setattr(pca, "_exact", None)

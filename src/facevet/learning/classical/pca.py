@@ -92,8 +92,8 @@ def _exact(centred: Floats, count: int | None) -> tuple[Floats, Floats, float]:
 
 def _leading(centred: Table, count: int, seed: int) -> tuple[Floats, Floats, float]:
     """The same by randomised subspace iteration (Halko, Martinsson and Tropp 2011)."""
-    random = np.random.default_rng(seed)
-    basis, total = np.zeros((centred.width, count + _SPARE_AXES)), 0.0
+    random, width = np.random.default_rng(seed), centred.width
+    basis, total = np.zeros((width, min(count + _SPARE_AXES, width))), 0.0
     for block in centred.blocks():
         basis += block.T @ random.standard_normal((len(block), basis.shape[1]))
         total += float(np.vdot(block, block))

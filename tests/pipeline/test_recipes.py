@@ -154,6 +154,16 @@ def test_a_key_can_be_aimed_at_some_recipes():
         list_variants(["lbp"], {"lpb:seed": 7}, {})
 
 
+def test_setting_or_varying_a_key_takes_the_studys_axis_for_it_out():
+    def blocks(overrides, grid):
+        variants = list_variants(["lora-blocks"], overrides, grid)
+        return {one.label: one.recipe.learner["blocks"] for one in variants}
+
+    assert blocks({"learner.blocks": [1]}, {}) == {"vit-lora": [1]}
+    assert blocks({}, {"learner.blocks": [[2]]}) == {"vit-lora learner.blocks=2": [2]}
+    assert len(list_variants(["lora-ranks"], {"learner.rank": 3}, {})) == 1
+
+
 def test_a_huge_grid_is_refused_before_it_is_built():
     with pytest.raises(RecipeError, match="1,000,000 points"):
         list_variants(["lbp"], {}, {"seed": range(1000), "max_samples": range(4, 1004)})

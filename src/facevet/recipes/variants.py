@@ -101,10 +101,13 @@ def _expand(
 ) -> list[Variant]:
     name = _name_of(recipe)
     fixed = _reaching(overrides, name)
-    # Setting a key that the study varies takes that axis out of its grid.
+    varied = _reaching(grid, name)
+    # Setting or varying a key that the study varies takes the study's axis out of the grid.
     axes: dict[str, Any] = {
-        key: axis for key, axis in _reaching(study.grid, name).items() if key not in fixed
-    } | _reaching(grid, name)
+        key: axis
+        for key, axis in _reaching(study.grid, name).items()
+        if key in varied or _keys_of(key, axis).isdisjoint([*fixed, *varied])
+    } | varied
     points = [_points(key, axis) for key, axis in axes.items()]
     if (count := math.prod(map(len, points))) > MAX_VARIANTS:
         raise RecipeError(
@@ -124,6 +127,10 @@ def _points(key: str, axis: Any) -> list[tuple[str, Mapping[str, Any]]]:
     if isinstance(axis, Mapping):
         return list(axis.items())
     return [(_shown(value), {key: value}) for value in axis]
+
+
+def _keys_of(key: str, axis: Any) -> set[str]:
+    return {key}.union(*(changes for _, changes in _points(key, axis)))
 
 
 def _shown(value: Any) -> str:

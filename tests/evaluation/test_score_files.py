@@ -251,3 +251,13 @@ def test_a_damaged_file_gives_figures_that_add_up_or_a_message(
     else:
         written = read_csv(tmp_path / "out" / "scores.csv")
         assert figures["scored"] + figures["unscored"] == len(written)
+
+
+def test_an_accent_stored_in_two_ways_makes_no_second_type_or_person(judged):
+    whole, apart = "\N{LATIN SMALL LETTER E WITH ACUTE}cran", "E\N{COMBINING ACUTE ACCENT}cran"
+    rows = [
+        *rows_of("attack", [0.9], attack_type=whole, subject=whole),
+        *rows_of("attack", [0.1], attack_type=apart, subject=apart),
+    ]
+    figures = judged(rows)
+    assert (figures["apcer"], figures["classes"]["attack"]["groups"]) == (0.5, 1)

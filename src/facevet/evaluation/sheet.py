@@ -14,7 +14,7 @@ from facevet.evaluation.showcase import Showcase
 from facevet.media.folders import VIDEO_SUFFIXES
 from facevet.metrics.outcomes import VERDICTS, Categories, Outcomes
 from facevet.metrics.summary import UNSPECIFIED
-from facevet.tables import known, normalise, split_names
+from facevet.tables import folded, known, normalise, split_names
 
 MAX_VALUES = 20_000
 MAX_KINDS = 200
@@ -38,7 +38,7 @@ class Sheet:
 
 
 class _Column:
-    """Numbers a column's texts as they come. Letter case makes no new text."""
+    """Numbers a column's texts as they come. Another spelling makes no new text."""
 
     def __init__(self, name: str, limit: int) -> None:
         self.name, self._limit = name, limit
@@ -48,7 +48,7 @@ class _Column:
 
     def add(self, text: str) -> int:
         # An empty cell is reported as "unspecified", so the two must be one value.
-        code = self._code_of.setdefault(text.casefold() or UNSPECIFIED, len(self._texts))
+        code = self._code_of.setdefault(folded(text) or UNSPECIFIED, len(self._texts))
         if code == len(self._texts):
             if code == self._limit:
                 raise DataError(
@@ -88,10 +88,10 @@ class SheetMaker:
             column.add("" if cell is None else str(cell))
 
         data_set = row.get(DATA_SET)
-        recording = known(row.get(self._recording, "")).casefold()
+        recording = folded(known(row.get(self._recording, "")))
         if subject := known(row.get("subject", "")):
             # A fake has two people. The first is the one whose video it was.
-            subject = "".join(split_names(subject.casefold())[:1])
+            subject = "".join(split_names(folded(subject))[:1])
         video = path if path.lower().endswith(_VIDEO_SUFFIXES) else recording
         # Hashes stand in for names, of which there may be as many as rows.
         self._groups.append(hash((data_set, subject or ("recording", recording or path))))

@@ -1,13 +1,22 @@
 """CSV files as people save them, and CSV files that are safe to open in a spreadsheet."""
 
 from facevet.tables.reading import Row, Table, read_table
-from facevet.tables.words import Spellings, known, label_of, normalise, split_names, split_of
+from facevet.tables.words import (
+    Spellings,
+    folded,
+    known,
+    label_of,
+    normalise,
+    split_names,
+    split_of,
+)
 from facevet.tables.writing import write_table
 
 __all__ = [
     "Row",
     "Spellings",
     "Table",
+    "folded",
     "known",
     "label_of",
     "normalise",

@@ -72,6 +72,11 @@ def split_names(cell: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, cell.replace(";", "|").split("|"))))
 
 
+def folded(text: str) -> str:
+    """Equal for texts that differ only in letter case, or in how their accents are stored."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 class Spellings:
     """Gives each text its first spelling, so that `Print` and `print` stay one attack type."""
 
@@ -79,4 +84,4 @@ class Spellings:
         self._first: dict[str, str] = {}
 
     def __call__(self, text: str) -> str:
-        return self._first.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)
+        return self._first.setdefault(folded(text), text)

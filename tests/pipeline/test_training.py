@@ -1,5 +1,7 @@
 import csv
+import os
 import shutil
+import sys
 
 import numpy as np
 import onnx
@@ -81,6 +83,22 @@ def test_a_second_run_with_another_classifier_decodes_nothing(rows, run, monkeyp
         monkeypatch.setattr(name, None)
     monkeypatch.delattr(extracting, "featurise")
     assert not run(rows, **{"learner.classifier": "svm"}).skipped
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_reach_the_card_as_escapes(rows, tmp_path):
+    odd = os.fsdecode(b"\xe9")
+    for row in rows:
+        kind = f"attack_{odd}" if row["attack_type"] else "live"
+        folder = tmp_path / odd / kind / str(row["subject"])
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(row["path"], folder)
+    recipe = tmp_path / f"{odd}.yaml"
+    recipe.write_text("extends: lbp")
+    for data in write_manifest(tmp_path / f"{odd}.csv", rows), tmp_path / odd:
+        card = Model.load(train(recipe, data, tmp_path / "m.onnx", PLAIN).path).card
+        assert card.name == card.training_data[0].name == r"\udce9"
+    assert card.covers == (r"\udce9",)
 
 
 def test_leaks_are_refused(rows, run, tmp_path):

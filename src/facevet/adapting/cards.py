@@ -24,10 +24,7 @@ def was_changed(card: ModelCard) -> bool:
 
 def adapted_card(model: Model, result: Adaptation, frames: Sequence[Sample]) -> ModelCard:
     card = model.card
-    # A card is UTF-8; a path need not be.
-    counts = Counter(
-        (one.source.encode(errors="backslashreplace").decode(), one.label) for one in frames
-    )
+    counts = Counter((one.source, one.label) for one in frames)
     names = list(dict.fromkeys(name for name, _ in counts))
     data = ", ".join(names)
     entry = (

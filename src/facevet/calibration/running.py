@@ -23,6 +23,7 @@ from facevet.learning.model_file import open_original, serialise
 from facevet.metrics.summary import Summary, summarise
 from facevet.model.card import Figures, ModelCard
 from facevet.model.runtime import Model
+from facevet.tables import as_utf8
 from facevet.types import Task
 
 DEFAULT_TARGET = Target("apcer", 0.05)
@@ -72,8 +73,7 @@ def calibrate(
         after,
         (*notes, *cautions(after, sheet), *_warnings(target, after)),
     )
-    name = Path(scores).name if scores else ", ".join(sheet.columns[DATA_SET].names)
-    name = name.encode(errors="backslashreplace").decode()  # A card is UTF-8; a path need not be.
+    name = as_utf8(Path(scores).name) if scores else ", ".join(sheet.columns[DATA_SET].names)
     graph = onnx.load_model_from_string(source.read_bytes())
     write_atomically(out, serialise(graph, _calibrated(opened, result, name)))
     return result

@@ -9,7 +9,7 @@ from facevet.datasets.class_names import ClassName, attack_type_of, class_of, is
 from facevet.datasets.names import is_clutter, natural_order, scope_of, scoped
 from facevet.errors import DataError
 from facevet.media.folders import VIDEO_SUFFIXES, find_media
-from facevet.tables import label_of, normalise, split_of
+from facevet.tables import as_utf8, label_of, normalise, split_of
 from facevet.types import Label, Sample, Split
 
 _log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def read_class_folders(data: Path, root: Path) -> list[Sample]:
     if stray := len(files) - len(placed):
         _log.warning("%s: left out %d files that lie beside the class folders.", root, stray)
 
-    scope, source = scope_of(root), data.resolve().name
+    scope, source = scope_of(root), as_utf8(data.resolve().name)
     has_fakes = any("fake" in part.lower() for parts, _, _ in placed for part in parts[:-1])
     return [
         Sample(
@@ -78,7 +78,7 @@ def _place(root: Path, folders: tuple[str, ...]) -> _Place | None:
     others = [name for name in plain if not (class_of(name) or attack_type_of(name))]
     return _Place(
         label,
-        attack_type,
+        as_utf8(attack_type),
         split=next(filter(None, map(split_of, folders)), None),
         subject=others[0].casefold() if others else "",
         is_subfolder=class_depth < len(plain) - 1,

@@ -10,7 +10,17 @@ from facevet.datasets.names import local_name, scope_of, scoped
 from facevet.datasets.research import LAYOUTS
 from facevet.errors import DataError
 from facevet.media.folders import VIDEO_SUFFIXES
-from facevet.tables import Row, Spellings, Table, known, label_of, read_table, split_names, split_of
+from facevet.tables import (
+    Row,
+    Spellings,
+    Table,
+    as_utf8,
+    known,
+    label_of,
+    read_table,
+    split_names,
+    split_of,
+)
 from facevet.types import Sample, Split
 
 MANIFEST_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split")
@@ -50,7 +60,7 @@ class _RowReader:
         self.table = table
         self.folder = table.path.parent
         self.locator = Locator(self.folder)
-        self.source = table.path.stem
+        self.source = as_utf8(table.path.stem)
         self.scope = scope_of(self.folder)
         self.annotated = annotations.is_annotated(table)
         self.has_faces = not set(annotations.BOX_COLUMNS).isdisjoint(table.columns)

@@ -14,6 +14,7 @@ from facevet.features.registry import check_feature
 from facevet.methods import load_method
 from facevet.recipes.schema import Recipe
 from facevet.schema import describe_problems
+from facevet.tables import as_utf8
 
 BUILTIN = Path(__file__).parent / "builtin"
 MAX_RECIPE_BYTES = 100_000
@@ -112,7 +113,7 @@ def _read_with_base(recipe: str | Path) -> dict[str, Any]:
         raise RecipeError(
             f"{recipe} is neither a file nor a built-in recipe ({', '.join(builtin_names())})."
         )
-    fields = {"name": path.stem} | read_yaml(path)
+    fields = {"name": as_utf8(path.stem)} | read_yaml(path)
     base = fields.pop("extends", None)
     if base is None:
         return fields

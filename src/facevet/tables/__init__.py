@@ -3,6 +3,7 @@
 from facevet.tables.reading import Row, Table, read_table
 from facevet.tables.words import (
     Spellings,
+    as_utf8,
     folded,
     known,
     label_of,
@@ -16,6 +17,7 @@ __all__ = [
     "Row",
     "Spellings",
     "Table",
+    "as_utf8",
     "folded",
     "known",
     "label_of",

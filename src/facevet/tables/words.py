@@ -77,6 +77,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def as_utf8(name: str) -> str:
+    """A file's name as text for a card. Bytes that are not UTF-8 become escapes."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 class Spellings:
     """Gives each text its first spelling, so that `Print` and `print` stay one attack type."""
 

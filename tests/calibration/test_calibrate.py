@@ -159,7 +159,7 @@ def test_a_folder_whose_name_is_not_utf8_is_evaluated_twice_and_calibrated(camer
     model = write_model(data / "m.onnx")
     evaluate(model, data, tmp_path / "out")
     assert b"image/jpeg" in write_report(evaluate(model, data, tmp_path / "out")).read_bytes()
-    calibrate([data], tmp_path / "new.onnx", Target("apcer", 0.4), model=model)
+    calibrate(str(data), tmp_path / "new.onnx", Target("apcer", 0.4), model=model)
     assert "cam" in Model.load(tmp_path / "new.onnx").card.history[-1]
 
 

@@ -110,7 +110,7 @@ def test_a_cell_that_is_handed_out_again_after_it_ended_is_left_alone(
     people, tmp_path, fits, monkeypatch
 ):
     monkeypatch.setattr(running, "run_cell", lambda cell: [run_cell(cell), run_cell(cell)])
-    assert not benchmark(["lbp"], people, "holdout", tmp_path, overrides=PLAIN).errors
+    assert not benchmark("lbp", people, "holdout", tmp_path, overrides=PLAIN).errors
     assert len(fits) == 1
 
 

@@ -1,6 +1,5 @@
 """An adaptation from start to end."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from facevet.adapting.frames import Footage, read_footage
 from facevet.adapting.heads import Head
 from facevet.adapting.thinning import thinned
 from facevet.adapting.trial import Adaptation, try_adapting
-from facevet.datasets import read_datasets
+from facevet.datasets import Data, read_datasets
 from facevet.errors import DataError
 from facevet.evaluation.selecting import training_notes
 from facevet.faces.reasons import REASONS
@@ -24,7 +23,7 @@ from facevet.types import Label, Sample, Task
 
 
 def adapt(
-    data: str | Path | Sequence[str | Path],
+    data: Data,
     out: str | Path,
     *,
     task: Task | None = None,
@@ -37,7 +36,7 @@ def adapt(
     source, opened = open_original(model, task, Path(out))
     graph = onnx.load_model_from_string(source.read_bytes())
     old, memory = Head.of(opened, graph), read_memory(opened)
-    given = read_datasets(map(Path, [data] if isinstance(data, str | os.PathLike) else data))
+    given = read_datasets(data)
     samples = [sample for sample in given if sample.split != "test"]
     _require_classes(samples, has_test_split=len(samples) < len(given))
     orders = thinned(samples)

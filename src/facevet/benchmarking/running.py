@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from facevet.benchmarking.cells import Cell, run_cell
 from facevet.benchmarking.planning import plan_cells
 from facevet.benchmarking.table import Row, comparison
+from facevet.datasets import Data
 from facevet.errors import FacevetError, install_advice
 from facevet.extraction import extract_sample
 from facevet.files import write_atomically
@@ -19,7 +20,7 @@ from facevet.progress import track
 from facevet.recipes.schema import Recipe
 from facevet.recipes.variants import list_variants
 from facevet.tables import write_table
-from facevet.training.running import Data, read_data
+from facevet.training.running import read_data
 from facevet.types import Sample
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Benchmark:
 
 
 def benchmark(
-    recipes: Sequence[str | Path],
+    recipes: str | Path | Sequence[str | Path],
     data: Data,
     protocol: str,
     out: str | Path,
@@ -62,6 +63,7 @@ def benchmark(
     this process, one after another.
     """
     out = Path(out).absolute()
+    recipes = [recipes] if isinstance(recipes, str | Path) else recipes
     variants = list_variants(recipes, overrides or {}, grid or {})
     _check_folder(out)
     cells = plan_cells(variants, read_data(data), protocol, seed, max_test_samples, out)

@@ -1,7 +1,6 @@
 """A calibration from start to end."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import onnx
 
 from facevet.calibration.choosing import choose_band
 from facevet.calibration.target import Target, refuse_unsupported
-from facevet.datasets import read_datasets
+from facevet.datasets import Data, read_datasets
 from facevet.errors import DataError, FacevetError, ModelError
 from facevet.evaluation.figures import card_values, cautions
 from facevet.evaluation.record import Band
@@ -42,7 +41,7 @@ class Calibration:
 
 
 def calibrate(
-    data: Sequence[str | Path],
+    data: Data,
     out: str | Path,
     target: Target = DEFAULT_TARGET,
     *,
@@ -79,8 +78,8 @@ def calibrate(
     return result
 
 
-def _score(model: Model, data: Sequence[str | Path], split: str | None) -> tuple[Sheet, list[str]]:
-    samples, notes = choose_split(read_datasets(map(Path, data)), split, ("validation", "train"))
+def _score(model: Model, data: Data, split: str | None) -> tuple[Sheet, list[str]]:
+    samples, notes = choose_split(read_datasets(data), split, ("validation", "train"))
     notes += training_notes(model.card, samples)
     # A video of mostly poor frames can be an attack and can never pass. With nothing called an
     # attack it comes out unscored, and so is not expected to pass under a higher threshold.

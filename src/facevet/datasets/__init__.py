@@ -2,6 +2,6 @@
 
 from facevet.datasets.manifests import manifest_row
 from facevet.datasets.names import local_name
-from facevet.datasets.reading import read_dataset, read_datasets
+from facevet.datasets.reading import Data, data_paths, read_dataset, read_datasets
 
-__all__ = ["local_name", "manifest_row", "read_dataset", "read_datasets"]
+__all__ = ["Data", "data_paths", "local_name", "manifest_row", "read_dataset", "read_datasets"]

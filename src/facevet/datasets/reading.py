@@ -1,7 +1,8 @@
 """Telling what kind of data a path holds."""
 
 import gc
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, islice
@@ -17,6 +18,9 @@ from facevet.errors import DataError
 from facevet.media.folders import MEDIA_SUFFIXES, find_media
 from facevet.tables import split_of
 from facevet.types import Sample
+
+Data = str | Path | Sequence[str | Path]
+"""One data set or several."""
 
 _MAX_WRAPPERS = 3
 
@@ -51,11 +55,15 @@ def read_dataset(path: Path) -> list[Sample]:
     return read_class_folders(path, _class_root(roots))
 
 
-def read_datasets(paths: Iterable[Path]) -> list[Sample]:
+def data_paths(data: Data | Iterable[Path]) -> list[Path]:
+    return [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
+
+
+def read_datasets(data: Data | Iterable[Path]) -> list[Sample]:
     """Several data sets in the order given, each with a `source` of its own."""
     samples: list[Sample] = []
     sources: dict[Path, str] = {}
-    for path in map(Path, paths):
+    for path in data_paths(data):
         if path.resolve() in sources:
             raise DataError(f"{path} is given twice, so its samples would count twice.")
         dataset = read_dataset(path)

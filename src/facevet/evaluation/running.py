@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from facevet.datasets import read_datasets
+from facevet.datasets import Data, data_paths, read_datasets
 from facevet.errors import DataError
 from facevet.evaluation.figures import Evaluation, all_figures
 from facevet.evaluation.folder import (
@@ -30,7 +30,7 @@ from facevet.types import Sample
 
 def evaluate(
     model: str | Path,
-    data: str | Path | Sequence[str | Path],
+    data: Data,
     out: str | Path,
     *,
     by: Sequence[str] = (),
@@ -38,7 +38,7 @@ def evaluate(
     split: str | None = None,
 ) -> Evaluation:
     """Score data with a model file, `liveness`, `deepfake` or a checkpoint, into `out`."""
-    paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
+    paths = data_paths(data)
     claim(Path(out), paths)
     opened = open_model(model, threshold)
     samples, notes = choose_split(read_datasets(paths), split, preferred=("test",))

@@ -1,7 +1,6 @@
 """The steps of a training run, in order."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 import onnx
 
-from facevet.datasets import read_datasets
+from facevet.datasets import Data, data_paths, read_datasets
 from facevet.extraction.examples import Skipped
 from facevet.files import write_atomically
 from facevet.learning.contract import Learner
@@ -33,8 +32,6 @@ from facevet.training.splitting import (
     without_leaks,
 )
 from facevet.types import Sample
-
-Data = str | Path | Sequence[str | Path]
 
 log = logging.getLogger(__name__)
 
@@ -100,9 +97,8 @@ def train_fold(recipe: Recipe, fold: Fold, out: Path, mapper: Mapper = map_threa
 
 
 def read_data(data: Data) -> list[Sample]:
-    paths = [data] if isinstance(data, str | os.PathLike) else data
     # Absolute, since a cluster's workers start in other folders.
-    return read_datasets([Path(path).absolute() for path in paths])
+    return read_datasets([path.absolute() for path in data_paths(data)])
 
 
 def _exported(recipe: Recipe, fitted: Fitted) -> tuple[onnx.ModelProto, ModelCard]:

@@ -10,7 +10,8 @@ from facevet.calibration.choosing import choose_band
 from facevet.calibration.target import Target, refuse_unsupported
 from facevet.datasets import Data, read_datasets
 from facevet.errors import DataError, FacevetError, ModelError
-from facevet.evaluation.figures import card_values, cautions
+from facevet.evaluation.cards import card_values, earlier_figures
+from facevet.evaluation.figures import cautions
 from facevet.evaluation.record import Band
 from facevet.evaluation.rows import DATA_SET, FRAME_COLUMNS, sample_row
 from facevet.evaluation.score_file import ScoreFile
@@ -26,7 +27,6 @@ from facevet.tables import as_utf8
 from facevet.types import Task
 
 DEFAULT_TARGET = Target("apcer", 0.05)
-_EARLIER = "before calibration: "
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,7 @@ def _calibrated(model: Model, result: Calibration, data: str) -> ModelCard:
         + ("" if result.after["grouped"] else ", ungrouped"),
         values=card_values(result.after),
     )
-    earlier = [
-        one.model_copy(update={"method": _EARLIER + one.method.removeprefix(_EARLIER)})
-        for one in model.card.validation
-    ]
+    earlier = earlier_figures(model.card, "calibration")
     entry = (
         f"Calibrated for {result.target} on {data} ({result.after['samples']:,} samples), from "
         f"model {model.sha256[:12]}: thresholds {old.accept_below:.4g} and {old.reject_from:.4g} "

@@ -14,7 +14,6 @@ from facevet.metrics.outcomes import ATTACK, BONA_FIDE, Categories, Outcomes
 from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
 
 MAX_VALUES_WITH_INTERVALS = 50
-_ON_A_CARD = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,6 @@ class Evaluation:
 def figures_of(scored: Iterable[ScoredSample]) -> Summary:
     """The top-level figures of `metrics.json`, with nothing written."""
     return summarise(sheet_of(map(sample_row, scored), FRAME_COLUMNS).outcomes)
-
-
-def card_values(figures: Summary) -> dict[str, float]:
-    """The figures that a model's card keeps."""
-    return {key: figures[key] for key in _ON_A_CARD if figures[key] is not None}
 
 
 def all_figures(

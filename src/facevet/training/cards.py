@@ -1,17 +1,17 @@
 """Filling in a model's card."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import onnx
 
-from facevet.evaluation.figures import card_values, figures_of
+from facevet.evaluation.cards import card_values, counted_sources
+from facevet.evaluation.figures import figures_of
 from facevet.evaluation.scoring import frame_scores, judge_sample
 from facevet.extraction import Extracted, extract
 from facevet.learning.model_file import serialise
-from facevet.model.card import DataSource, Figures, ModelCard
+from facevet.model.card import Figures, ModelCard
 from facevet.model.runtime import Model
 from facevet.parallel import Mapper, map_threads
 from facevet.protocols import is_ungrouped
@@ -29,16 +29,10 @@ _RULES = {
 
 
 def unvalidated_card(recipe: Recipe, fitted: Fitted) -> ModelCard:
-    counts = Counter((sample.source, sample.label) for sample in fitted.taught)
-    counted = tuple(
-        DataSource(name=name, bona_fide=counts[name, "bona_fide"], attack=counts[name, "attack"])
-        for name in dict.fromkeys(source for source, _ in counts)
-    )
     covers = recipe.covers or tuple(sorted(set(fitted.train.attack_types.tolist()) - {""}))
     card = recipe_card(recipe, fitted.learner.attention, FIXED)
-    return card.model_copy(
-        update={"covers": covers, "training_data": card.training_data or counted}
-    )
+    sources = card.training_data or counted_sources(fitted.taught)
+    return card.model_copy(update={"covers": covers, "training_data": sources})
 
 
 def validated_card(

@@ -1,0 +1,32 @@
+"""What training, adapting and calibrating each record on a model's card."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from facevet.metrics.summary import Summary
+from facevet.model.card import DataSource, Figures, ModelCard
+from facevet.types import Sample
+
+_KEPT = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
+
+
+def card_values(figures: Summary) -> dict[str, float]:
+    """The figures that a model's card keeps."""
+    return {key: figures[key] for key in _KEPT if figures[key] is not None}
+
+
+def counted_sources(samples: Iterable[Sample]) -> tuple[DataSource, ...]:
+    counts = Counter((sample.source, sample.label) for sample in samples)
+    return tuple(
+        DataSource(name=name, bona_fide=counts[name, "bona_fide"], attack=counts[name, "attack"])
+        for name in dict.fromkeys(source for source, _ in counts)
+    )
+
+
+def earlier_figures(card: ModelCard, change: str) -> list[Figures]:
+    """The card's figures, marked as measured before a `change` to the model."""
+    mark = f"before {change}: "
+    return [
+        one.model_copy(update={"method": mark + one.method.removeprefix(mark)})
+        for one in card.validation
+    ]

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facevet.errors import DataError
+from facevet.evaluation.selecting import find_columns
 from facevet.tables import read_table, write_table
 
 REQUIRED = ("path", "label", "score")
@@ -78,7 +79,9 @@ def test_own_columns_keep_their_spelling_and_are_found_in_any_case(path):
     path.write_text("Path,Label,Score,Spoof Type,Web Cam\n")
     table = read_table(path, REQUIRED)
     assert table.columns == (*REQUIRED, "attack_type", "Web Cam")
-    assert [table.find_column(name) for name in ("web-cam", "lens")] == ["Web Cam", None]
+    assert find_columns(["web-cam", "spoof type"], table.columns) == ["Web Cam", "attack_type"]
+    with pytest.raises(DataError, match="no such column"):
+        find_columns(["lens"], table.columns)
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(path):

@@ -19,7 +19,7 @@ from facevet.files import write_atomically
 from facevet.progress import track
 from facevet.recipes.schema import Recipe
 from facevet.recipes.variants import list_variants
-from facevet.tables import write_table
+from facevet.tables import write_rows
 from facevet.training.running import read_data
 from facevet.types import Sample
 
@@ -86,7 +86,7 @@ def benchmark(
         if error:
             errors[cell.label] = _explain(error)
     rows = comparison(cells, errors)
-    write_table(out / "results.csv", list(rows[0]), rows)
+    write_rows(out / "results.csv", rows)
     runs = {cell.label: cell.folder for cell in cells if cell.figures() is not None}
     notes = [note for cell in cells for note in cell.fold.notes]
     return Benchmark(out, rows, runs, errors, list(dict.fromkeys(notes)))

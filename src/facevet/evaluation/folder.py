@@ -11,7 +11,7 @@ from facevet.evaluation.record import RUN_FILE, RunRecord
 from facevet.evaluation.tables import TABLE_NAMES, tables_of
 from facevet.files import sha256_of, write_atomically
 from facevet.metrics.summary import Summary
-from facevet.tables import write_table
+from facevet.tables import write_rows
 
 SCORES_FILE = "scores.csv"
 FRAMES_FILE = "frame_scores.csv"
@@ -62,8 +62,7 @@ def publish(folder: Path, stage: Path | None, record: RunRecord, figures: Summar
     for path in staged:
         path.replace(folder / path.name)
     for name, rows in tables_of(figures).items():
-        columns = list({column: None for row in rows for column in row})
-        write_table(folder / "tables" / f"{name}.csv", columns, rows)
+        write_rows(folder / "tables" / f"{name}.csv", rows)
     _write_json(folder / METRICS_FILE, figures)
     return record
 

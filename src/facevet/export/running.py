@@ -14,7 +14,7 @@ from facevet.errors import DataError
 from facevet.export.pictures import Pictures, Saved, save_pictures
 from facevet.parallel import map_threads
 from facevet.progress import track
-from facevet.tables import write_table
+from facevet.tables import write_rows
 from facevet.types import Sample
 
 _Rows = list[dict[str, object]]
@@ -38,8 +38,7 @@ def export_dataset(data: Path, out: Path, pictures: Pictures | None = None) -> d
         if _picture_names(pictures):
             tables |= _picture_tables(samples, staging, pictures)
         for name, rows in tables.items():
-            columns = list({column: None for row in rows for column in row})
-            write_table(staging / name, columns, rows)
+            write_rows(staging / name, rows)
         for written in staging.iterdir():
             written.rename(folder / written.name)
     return {folder / name: len(rows) for name, rows in tables.items()}

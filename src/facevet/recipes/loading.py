@@ -140,9 +140,8 @@ def _checked(fields: Mapping[str, Any], origin: str) -> Recipe:
         raise RecipeError(f"{origin}: {describe_problems(error, section)}. {_REMEDY}") from error
     for name, spec in recipe.inputs.items():
         if feature := spec.feature:
-            shape = (spec.size, spec.size, 3) if spec.colour == "rgb" else (spec.size, spec.size)
             try:
-                check_feature(feature.name, feature.version, shape, feature.parameters)
+                check_feature(feature.name, feature.version, spec.crop_shape, feature.parameters)
             except ModelError as error:
                 raise RecipeError(f"{origin}: inputs.{name}.feature: {error}") from error
     # With the defaults written out, a card repeats its run even after they change.

@@ -11,7 +11,7 @@ from facevet.tables.words import (
     split_names,
     split_of,
 )
-from facevet.tables.writing import write_table
+from facevet.tables.writing import write_rows, write_table
 
 __all__ = [
     "Row",
@@ -25,5 +25,6 @@ __all__ = [
     "read_table",
     "split_names",
     "split_of",
+    "write_rows",
     "write_table",
 ]

@@ -14,7 +14,7 @@ from typing import TextIO
 
 from facevet.errors import DataError
 from facevet.tables.escaping import unescape
-from facevet.tables.words import column_names, label_of, normalise
+from facevet.tables.words import column_names, label_of
 from facevet.types import Label
 
 _SEPARATORS = ",;\t|"
@@ -49,11 +49,6 @@ class Table:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(filter(None, self.header))
-
-    def find_column(self, name: str) -> str | None:
-        wanted = {normalise(name), *column_names([name])}
-        matches = [column for column in self.columns if normalise(column) in wanted]
-        return name if name in self.columns else next(iter(matches), None)
 
     def __iter__(self) -> Iterator[Row]:
         for number, record in islice(_records(self.path, self.separator), self.header_row, None):

@@ -19,6 +19,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         write_atomically(path, content.getvalue())
 
 
+def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """A table of every column that the rows have. No rows, no file."""
+    if rows:
+        write_table(path, list({column: None for row in rows for column in row}), rows)
+
+
 def _cell(value: object) -> str:
     is_missing = value is None or value != value
     return "" if is_missing else escape(str(value))

@@ -1,8 +1,7 @@
 """Gathering rows into batches ahead of the network, and running a network over all rows."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor
 
 from facevet.learning.contract import Inputs
+from facevet.parallel.mapping import in_order
 
 Rows: TypeAlias = Inputs | Tensor
 """A model's named inputs, or the embeddings that a frozen body made of them."""
@@ -29,13 +29,7 @@ def gather(source: Rows, rows: np.ndarray, device: torch.device) -> Any:
 def prefetched(load: Callable[[np.ndarray], Any], batches: Sequence[np.ndarray]) -> Iterator[Any]:
     """`load` of each batch, in order. Threads are enough: NumPy copies without the GIL."""
     with ThreadPoolExecutor(_AHEAD) as pool:
-        waiting: deque[Future[Any]] = deque()
-        for rows in batches:
-            waiting.append(pool.submit(load, rows))
-            if len(waiting) > _AHEAD:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from in_order((pool.submit(load, rows) for rows in batches), _AHEAD + 1)
 
 
 def in_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:

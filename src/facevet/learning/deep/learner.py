@@ -29,7 +29,7 @@ from facevet.learning.deep.losses import Targets, combined_loss, targets_of, typ
 from facevet.learning.deep.pictures import draw_epochs, face_grid
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 from facevet.model.card import AttentionLayout
-from facevet.tables import write_table
+from facevet.tables import write_rows
 from facevet.types import Pixels
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class DeepLearner(ABC):
 
     def write_outputs(self, train: Examples, validation: Examples | None) -> None:
         rows = [epoch.model_dump() | {"kept": epoch == self.kept} for epoch in self.epochs]
-        write_table(self.run.folder / "epochs.csv", list(rows[0]), rows)
+        write_rows(self.run.folder / "epochs.csv", rows)
         draw_epochs(self.run.folder / "epochs.png", self.epochs, self.kept)
         shown = _some_of_each_class(validation or train)
         faces = face_grid(self._pictures(shown), shown.labels, self.decision_function(shown.inputs))

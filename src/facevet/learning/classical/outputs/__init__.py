@@ -9,6 +9,7 @@ from facevet.learning.classical.outputs import pictures, tables
 from facevet.learning.classical.outputs.comparison import compare
 from facevet.learning.classical.selection import MAX_FEATURES
 from facevet.learning.contract import Examples
+from facevet.tables import write_rows
 
 if TYPE_CHECKING:
     from facevet.learning.classical.learner import ClassicalLearner
@@ -31,7 +32,7 @@ def write_shared_outputs(
     tables.write_summary(folder, learner.fitted, parts, len(names))
     tables.write_classifiers(folder, contenders)
     tables.write_search(folder, contenders)
-    tables.write_rows(folder / "ablation.csv", [result._asdict() for result in ablation])
+    write_rows(folder / "ablation.csv", [result._asdict() for result in ablation])
     if transform.pca:
         tables.write_components(folder, transform.pca)
     if transform.selection:

@@ -16,16 +16,10 @@ from facevet.learning.classical.selection import Selection
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.metrics import auc, error_rates
-from facevet.tables import write_table
+from facevet.tables import write_rows, write_table
 from facevet.types import Label
 
 _LABELS = get_args(Label)
-
-
-def write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    """No rows, no file."""
-    if rows:
-        write_table(path, list(dict.fromkeys(column for row in rows for column in row)), rows)
 
 
 def write_summary(folder: Path, fitted: Fitted, parts: Mapping[str, Examples], width: int) -> None:

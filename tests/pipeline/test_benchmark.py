@@ -3,15 +3,22 @@ import json
 import shutil
 import statistics
 import sys
+from collections import defaultdict
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from facevet.benchmarking import benchmark, running
 from facevet.benchmarking.cells import run_cell
 from facevet.cli.app import app
+from facevet.datasets import read_dataset
 from facevet.errors import DataError, FacevetError
+from facevet.extraction.examples import collect_examples
 from facevet.learning.classical.learner import ClassicalLearner
+from facevet.learning.deep import loop
+from facevet.recipes.loading import load_recipe
+from tests.support.backbones import tiny_vit
 from tests.support.people import PLAIN, as_options, with_splits, write_manifest
 
 GRID = {"learner.classifier": ["logistic", "naive-bayes"]}
@@ -66,6 +73,35 @@ def test_each_held_out_type_meets_a_fresh_model_that_never_saw_it(people, tmp_pa
         assert seen == {"", "print", "screen"} - {held_out}
     *folds, mean = result.rows
     assert mean["hter"] == statistics.mean(row["hter"] for row in folds)
+
+
+def test_no_training_batch_holds_a_held_out_type(people, tmp_path, monkeypatch):
+    overrides = {"profile": "quick", "inputs.face.size": 32, "learner.epochs": 1}
+    overrides["learner.backbone"] = str(tiny_vit(tmp_path / "vit"))
+    recipe = load_recipe("vit-lora", overrides)
+    crops = collect_examples(
+        read_dataset(people), recipe.inputs, recipe.sampling, tmp_path
+    ).examples
+    type_of = dict(
+        zip(map(np.ndarray.tobytes, crops.inputs["face"]), crops.attack_types, strict=True)
+    )
+    taught, gather = defaultdict(set), loop.gather
+
+    def watch(source, rows, device):
+        batch = gather(source, rows, device)
+        taught[cells[-1]].update(type_of[crop.tobytes()] for crop in batch["face"].numpy())
+        return batch
+
+    cells = []
+    monkeypatch.setattr(
+        running, "run_cell", lambda cell: cells.append(cell.fold.name) or run_cell(cell)
+    )
+    monkeypatch.setattr(loop, "gather", watch)
+    result = benchmark(
+        "vit-lora", people, "leave-one-attack-out", tmp_path / "out", overrides=overrides
+    )
+    assert not result.errors
+    assert taught == {"without-print": {"", "screen"}, "without-screen": {"", "print"}}
 
 
 def test_flipping_test_labels_changes_the_figures_but_not_the_model(rows, tmp_path):

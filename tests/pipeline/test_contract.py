@@ -7,6 +7,7 @@ import pytest
 from facevet import Checker
 from facevet.datasets import read_dataset
 from facevet.evaluation.scoring import score_samples
+from facevet.explaining import explain
 from facevet.extraction.examples import collect_examples
 from facevet.learning.classical.classifiers import CLASSIFIERS
 from facevet.methods import method_names
@@ -67,6 +68,16 @@ def test_check_and_evaluate_give_the_learners_scores(trained, found, scores):
         result = checker.check(sample.path, face="largest").tasks[trained.card.task]
         assert result.score == pytest.approx(score, abs=1e-4)
         assert (result.verdict, result.score) == (row.verdict, pytest.approx(row.score, abs=1e-6))
+
+
+def test_a_score_comes_with_a_map_of_what_moved_it(trained, found, scores):
+    explanation = explain(found.samples[2].path, model=trained.path)
+    assert explanation.score == pytest.approx(scores[2], abs=1e-4)
+    assert explanation.occlusion.keys() == trained.card.inputs.keys()
+    for occlusion in explanation.occlusion.values():
+        assert np.isfinite(occlusion.effects()).all()
+        assert occlusion.picture(side=64).shape == (64, 64, 3)
+    assert (explanation.attention is None) == (trained.card.attention is None)
 
 
 def test_the_card_is_enough_to_repeat_the_run(trained):

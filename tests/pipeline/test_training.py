@@ -2,6 +2,7 @@ import csv
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -25,6 +26,7 @@ from facevet.training.fitting import fingerprint
 from facevet.training.splitting import thin
 from facevet.training.thresholds import choose_thresholds
 from facevet.types import Sample
+from tests.support import run_facevet
 from tests.support.backbones import tiny_vit
 from tests.support.media import save
 from tests.support.people import PLAIN, as_options, room, with_splits, write_manifest
@@ -83,6 +85,20 @@ def test_a_second_run_with_another_classifier_decodes_nothing(rows, run, monkeyp
         monkeypatch.setattr(name, None)
     monkeypatch.delattr(extracting, "featurise")
     assert not run(rows, **{"learner.classifier": "svm"}).skipped
+
+
+def test_two_runs_fill_one_cache_at_once_and_leave_it_whole(people, tmp_path, monkeypatch):
+    def run(name):
+        return run_facevet("train", "lbp", people, "--out", tmp_path / name, *as_options(EER))
+
+    monkeypatch.setenv("FACEVET_CACHE", str(tmp_path / "cache"))
+    with ThreadPoolExecutor(2) as pool:
+        for done in pool.map(run, ["a.onnx", "b.onnx"]):
+            assert done.returncode == 0, done.stderr
+    monkeypatch.setattr("PIL.Image.open", None)
+    monkeypatch.delattr(extracting, "featurise")
+    train("lbp", people, tmp_path / "from-cache.onnx", EER)
+    assert len({path.read_bytes() for path in tmp_path.glob("*.onnx")}) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -219,6 +235,23 @@ def test_a_band_keeps_both_errors_within_their_targets(pairs):
     assert np.mean(scores[labels] < low) <= 0.1
     # No threshold up to 1 lies above a score of 1.
     assert np.mean(scores[~labels] >= high) <= 0.2 or high == 1
+
+
+@pytest.mark.parametrize(
+    ("stopped", "count"), [(0, 0), (0.005, 0), (0.05, 5), (0.29, 29), (1, 100)]
+)
+def test_a_bands_reserve_stops_its_share_of_real_faces_and_accuses_none(stopped, count):
+    real, attacks = np.linspace(0.01, 0.3, 100), np.linspace(0.7, 0.99, 100)
+    labels, scores = np.repeat([0, 1], 100), np.concatenate([real, attacks])
+    low, high = choose_thresholds(labels, scores, Thresholds(rule="band", stopped=stopped))
+    assert (np.sum(real >= low), high) == (count, pytest.approx(0.5))
+    assert (low < 0.31) == bool(stopped)
+
+
+def test_a_reserve_never_lets_more_attacks_pass():
+    labels, scores = [0, 0, 0, 0, 1, 1], [0.1, 0.4, 0.5, 0.6, 0.2, 0.9]
+    low, _ = choose_thresholds(labels, scores, Thresholds(rule="band", apcer=0, stopped=0.25))
+    assert low == 0.2
 
 
 @given(st.lists(st.sampled_from(["", "print", "screen"]), min_size=1), st.integers(4, 20))

@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -61,6 +62,13 @@ def test_darkening_the_attack_in_a_clip_never_makes_it_bona_fide(before, length,
     live_before, live_after = [0.05] * before, [0.05] * after
     assert judged([*live_before, *[0.99] * length, *live_after]).verdict == "attack"
     assert judged([*live_before, *[POOR] * length, *live_after]).verdict == "undetermined"
+
+
+@pytest.mark.parametrize("pattern", ["xxx", "x.x.x", "xx..x", "x.xx"])
+def test_darkening_any_part_of_the_shortest_attack_never_makes_it_bona_fide(pattern):
+    for spoiled in product(*([0.99, POOR] if mark == "x" else [0.05] for mark in pattern)):
+        verdict = judged([0.05] * 10 + list(spoiled) + [0.05] * 10).verdict
+        assert verdict == ("undetermined" if POOR in spoiled else "attack")
 
 
 def noisy_scores(generator, frames, centre):

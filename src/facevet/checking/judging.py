@@ -3,17 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
-from facevet.checking.pooling import Stretch, flagged_stretches, pool
+from facevet.checking.pooling import Stretch, could_hide_an_attack, flagged_stretches, pool
 from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.model.card import ModelCard
 from facevet.types import Verdict
 
 LEAST_FRAMES = 3
-_ABOUT_HALF = 0.45
-"""Of a window, whose median follows its majority. Frame times are not exact."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,9 @@ def judge(
     if verdict == "attack":
         flagged = flagged_stretches(good_scores, good_times, card.pooling, card.reject_from)
         return Judgement(verdict, score, flagged=flagged if sampled > 1 else ())
-    if 2 * len(good) <= len(times) or _hides_a_window(card, failures, times):
+    known = [None if failure else scores[row] for row, failure in enumerate(failures)]
+    mostly_poor = 2 * len(good) <= len(times)
+    if mostly_poor or could_hide_an_attack(known, times, card.pooling, card.reject_from):
         return _unjudged(failures)
     return Judgement(verdict, score, "uncertain" if verdict == "undetermined" else None)
 
@@ -62,15 +61,3 @@ def judge(
 def _unjudged(failures: Sequence[Reason | None]) -> Judgement:
     commonest = Counter(filter(None, failures)).most_common(1)
     return Judgement("undetermined", reason=commonest[0][0] if commonest else "too_few_frames")
-
-
-def _hides_a_window(
-    card: ModelCard, failures: Sequence[Reason | None], times: Sequence[float]
-) -> bool:
-    """Whether poor frames run for as long as the shortest attack that pooling would find."""
-    if card.pooling.rule == "mean":
-        return False
-    runs = groupby(range(len(times)), key=lambda row: failures[row] is not None)
-    poor_runs = ([times[row] for row in rows] for poor, rows in runs if poor)
-    longest = _ABOUT_HALF * card.pooling.window_seconds
-    return any(len(run) >= LEAST_FRAMES and run[-1] - run[0] >= longest for run in poor_runs)

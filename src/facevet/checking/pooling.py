@@ -41,6 +41,18 @@ def flagged_stretches(
     return tuple((float(run[0]), float(run[-1])) for run in runs if len(run))
 
 
+def could_hide_an_attack(
+    scores: Sequence[float | None], times: Sequence[float], pooling: Pooling, threshold: float
+) -> bool:
+    """Whether some window's median would reach `threshold` if its unscored frames did."""
+    if pooling.rule == "mean":
+        return False
+    length = _window_frames(times, pooling)
+    unscored = sliding_window_view([score is None for score in scores], length)
+    suspect = sliding_window_view([score is None or score >= threshold for score in scores], length)
+    return bool(np.any(unscored.any(axis=1) & (2 * suspect.sum(axis=1) >= length)))
+
+
 def _window_frames(times: Sequence[float], pooling: Pooling) -> int:
     """An odd number, so that a window's median is the word of its majority."""
     step = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1.0

@@ -2,6 +2,7 @@ import io
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -116,6 +117,33 @@ def test_each_person_in_a_video_is_a_track(checker, tmp_path):
 def test_a_fake_stretch_of_a_burst_is_located(checker):
     result = checker.check([LIVE] * 40 + [ATTACK] * 5 + [LIVE] * 20, fps=2, **IN_RGB)
     assert (result.verdict, result.liveness.flagged) == ("attack", ((20, 22),))
+
+
+def write_held(path, frames, milliseconds):
+    if path.suffix == ".png":
+        first, *others = map(Image.fromarray, frames)
+        first.save(path, save_all=True, append_images=others, duration=milliseconds)
+        return
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mjpeg", rate=1000, width=320, height=240, pix_fmt="yuvj420p")
+        for place, pixels in enumerate(frames):
+            (packet,) = stream.encode(av.VideoFrame.from_ndarray(np.array(pixels), format="rgb24"))
+            packet.pts = packet.dts = sum(milliseconds[:place])
+            packet.duration = milliseconds[place]
+            container.mux(packet)
+
+
+@pytest.mark.parametrize("name", ["held.png", "held.mov"])
+@pytest.mark.parametrize("place", [0, 6, 12])
+def test_moving_live_frames_do_not_outvote_an_attack_that_is_held(checker, tmp_path, name, place):
+    frames, milliseconds = [np.roll(LIVE, step, axis=1) for step in range(13)], [400] * 13
+    frames[place], milliseconds[place] = ATTACK, 30_000
+    write_held(tmp_path / name, frames, milliseconds)
+    result = checker.check(tmp_path / name)
+    assert result.verdict == "attack"
+    assert result.liveness.flagged[0][0] == pytest.approx(0.4 * place)
+    card = checker.models["liveness"].card
+    assert observe(tmp_path / name, card.inputs, card.sampling).times == result.faces[0].times
 
 
 def test_a_video_that_breaks_off_is_never_bona_fide(checker, tmp_path):

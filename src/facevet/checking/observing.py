@@ -14,7 +14,7 @@ from facevet.inputs.preparing import cut, spare_resolution
 from facevet.inputs.spec import InputSpec
 from facevet.media.clips import Clip, Frame
 from facevet.media.opening import open_clip
-from facevet.media.sampling import Sampling
+from facevet.media.sampling import Sampling, showings
 from facevet.media.sources import Source
 from facevet.types import Box, Face, Pixels
 
@@ -49,7 +49,7 @@ def observe(
     indices, times, boxes, qualities = [], [], [], []
     crops: dict[str, list[Pixels]] = {name: [] for name in specs}
     with open_clip(source) as clip:
-        sampled = sampling.select(clip.times)
+        sampled = sampling.select(clip.times, clip.end)
         for frame, seen in main_faces(clip, sampled, specs, face):
             indices.append(frame.index)
             times.append(frame.time)
@@ -69,10 +69,13 @@ def observe(
 def follow_faces(
     clip: Clip, indices: Sequence[int], choice: Choice
 ) -> Iterator[tuple[Frame, dict[int, Face]]]:
-    """Those frames, each with its chosen faces by the number of their track."""
+    """Those frames, each with its chosen faces by the number of their track. A held frame comes
+    several times."""
     tracker = tracker_for(choice)
     for frame in clip.frames(indices):
-        yield frame, tracker.follow(_faces_in(frame), frame.time)
+        faces = _faces_in(frame)
+        for time in showings(clip.times, clip.end, frame.index):
+            yield replace(frame, time=time), tracker.follow(faces, time)
 
 
 def quality_in(frame: Frame, face: Face) -> Quality:

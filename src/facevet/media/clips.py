@@ -50,6 +50,10 @@ class Clip(Protocol):
     def times(self) -> Sequence[float]:
         """Of every frame, in seconds from the first, rising."""
 
+    @property
+    def end(self) -> float:
+        """When the last frame stops being shown."""
+
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Those frames. The indices must rise."""
 
@@ -64,6 +68,10 @@ class Stills:
     @property
     def is_video(self) -> bool:
         return len(self.times) > 1
+
+    @property
+    def end(self) -> float:
+        return self.times[-1]
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         return map(self.read, indices)

@@ -30,6 +30,7 @@ _REPAIR = "Get the whole file, or keep what can be read with `ffmpeg -i IN OUT.m
 class Timeline:
     times: NDArray[np.float64]
     """Of each frame, in the order shown."""
+    end: float
     shown_as: NDArray[np.int64]
     """For each packet in the file's order, the index of its frame, or -1 if it is not shown."""
     all_keyframes: bool
@@ -73,6 +74,7 @@ def read_timeline(file: BinaryIO) -> Timeline:
     with open_video(file) as (container, stream):
         step = 1 / float(stream.guessed_rate or 25)
         stamps, keyframes, last_second = array("d"), 0, 0.0
+        final = -np.inf, 0.0  # The time and length of the frame that is shown last.
         for packet in container.demux():
             if not packet.size:
                 continue
@@ -86,6 +88,8 @@ def read_timeline(file: BinaryIO) -> Timeline:
             keyframes += packet.is_keyframe
             # Nothing before the first keyframe decodes, and an edit may hide frames.
             stamps.append(time if keyframes and not packet.is_discard else np.nan)
+            if stamps[-1] > final[0]:
+                final = time, (packet.duration or 0) * float(packet.time_base or 0)
             limits.refuse_overlong(len(stamps), 0)
         missing = (container.duration or 0) / av.time_base - last_second - step
         if is_cut_short(file, container.format.name, missing):
@@ -98,7 +102,7 @@ def read_timeline(file: BinaryIO) -> Timeline:
     shown_as[order] = np.arange(len(order))
     times = (times[order] - times[order[0]]).round(6)
     limits.refuse_overlong(len(times), times[-1])
-    return Timeline(times, shown_as, keyframes == len(stamps))
+    return Timeline(times, float(times[-1]) + final[1], shown_as, keyframes == len(stamps))
 
 
 class _Nameless:

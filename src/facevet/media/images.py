@@ -83,7 +83,8 @@ def is_animation(image: Image.Image) -> bool:
 def pillow_clip(image: Image.Image) -> Clip:
     limits.refuse_oversize(*image.size, limits.MAX_JPEG_PIXELS)
     if is_animation(image):
-        return _Animation(image, _animation_times(image))
+        *times, end = _animation_times(image)
+        return _Animation(image, times, end)
     return Stills(lambda _: Frame.of(upright_pixels(image)))
 
 
@@ -116,6 +117,7 @@ def _orientation(image: Image.Image) -> int:
 class _Animation:
     image: Image.Image
     times: Sequence[float]
+    end: float
     is_video = True
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
@@ -126,6 +128,7 @@ class _Animation:
 
 
 def _animation_times(image: Image.Image) -> list[float]:
+    """When each frame starts, and when the last one ends."""
     seconds = []
     with _decoding():
         count = getattr(image, "n_frames", 1)
@@ -141,7 +144,7 @@ def _animation_times(image: Image.Image) -> list[float]:
             # Browsers show a frame of 10 ms or less for 100 ms.
             milliseconds = image.info.get("duration", 0)
             seconds.append(milliseconds / 1000 if milliseconds > 10 else 0.1)
-    return list(accumulate(seconds[:-1], initial=0.0))
+    return list(accumulate(seconds, initial=0.0))
 
 
 @contextmanager

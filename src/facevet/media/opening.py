@@ -26,7 +26,7 @@ def open_clip(source: Source, threads: int = 1) -> Iterator[Clip]:
 def read_frames(source: Source, sampling: Sampling | None = None) -> Iterator[Frame]:
     """The sampled frames of a video, or the one of a photo, at full size."""
     with open_clip(source) as clip:
-        for frame in clip.frames((sampling or Sampling()).select(clip.times)):
+        for frame in clip.frames((sampling or Sampling()).select(clip.times, clip.end)):
             yield Frame.of(frame.pixels, frame.index, frame.time)
 
 

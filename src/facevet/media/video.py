@@ -30,6 +30,7 @@ class Video:
         self._threads = threads
         self._timeline = read_timeline(file)
         self.times: Sequence[float] = self._timeline.times.data
+        self.end = self._timeline.end
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Where a packet holds no picture of its own, the next picture stands in for it."""

@@ -61,6 +61,12 @@ def test_a_wrong_call_is_refused_not_guessed(checker, source, options, remedy):
         checker.check(source, **options)
 
 
+@pytest.mark.parametrize("size", [(0, 0), (0, 5)])
+def test_an_empty_crop_is_an_error(checker, size):
+    for source in (Image.new("RGB", size), [Image.new("RGB", size)] * 3):
+        assert checker.check(source).error == "The picture has no pixels."
+
+
 def test_a_file_is_an_attack_if_any_face_is_unless_another_is_chosen(checker):
     result = checker.check(PAIR, **IN_RGB)
     assert [face.liveness.verdict for face in result.faces] == ["bona_fide", "attack"]

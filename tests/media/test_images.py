@@ -162,6 +162,13 @@ def test_a_tiny_file_of_gigapixels_is_refused_by_its_header(side):
         read_image(bytes(content))
 
 
+def test_an_animation_has_the_length_limit_of_a_video():
+    first, *others = (Image.new("L", (2, 2), level) for level in range(40))
+    content = encoded(first, "GIF", save_all=True, append_images=others, duration=600_000)
+    with pytest.raises(MediaError, match="limit of 6 hours"):
+        list(read_frames(content))
+
+
 def test_float_pixels_are_refused():
     with pytest.raises(MediaError, match="floats"):
         read_image(encoded(Image.new("F", (8, 8)), "TIFF"))

@@ -98,6 +98,15 @@ def test_hdr_is_tone_mapped(clean, tmp_path, transfer):
     assert distance(frame.pixels, PICTURE) < 7
 
 
+@pytest.mark.parametrize("matrix", [8, 10, 14], ids=["ycgco", "constant luminance", "ictcp"])
+def test_a_rare_colour_matrix_is_read_or_refused(clean, tmp_path, matrix):
+    options = f"-c copy -bsf:v h264_metadata=matrix_coefficients={matrix}"
+    try:
+        assert list(read_frames(convert(clean, tmp_path / "v.mkv", options)))
+    except MediaError as error:
+        assert "colours can't be converted" in str(error)
+
+
 def test_a_variable_frame_rate_is_sampled_by_time(clean, tmp_path):
     options = (
         f"{H264} -vf setpts=if(lt(N\\,40)\\,N/40\\,N-39)/TB -fps_mode vfr -enc_time_base 1/1000"

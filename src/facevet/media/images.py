@@ -43,6 +43,8 @@ def read_image(source: Source) -> Pixels:
 
 def upright_pixels(image: Image.Image) -> Pixels:
     with _decoding():
+        if not image.width or not image.height:
+            raise MediaError("The picture has no pixels.")
         image.load()  # Some formats turn themselves upright as they load, and drop the tag.
         turn = _UPRIGHT.get(_orientation(image))
         pixels = srgb_pixels(image if turn is None else image.transpose(turn))
@@ -84,6 +86,7 @@ def pillow_clip(image: Image.Image) -> Clip:
     limits.refuse_oversize(*image.size, limits.MAX_JPEG_PIXELS)
     if is_animation(image):
         *times, end = _animation_times(image)
+        limits.refuse_overlong(len(times), times[-1])
         return _Animation(image, times, end)
     return Stills(lambda _: Frame.of(upright_pixels(image)))
 
@@ -132,6 +135,7 @@ def _animation_times(image: Image.Image) -> list[float]:
     seconds = []
     with _decoding():
         count = getattr(image, "n_frames", 1)
+        limits.refuse_overlong(count, 0)
         for index in range(count):
             limits.refuse_oversize(*image.size, limits.MAX_FRAME_PIXELS)
             if count * image.width * image.height > limits.MAX_ANIMATION_PIXELS:

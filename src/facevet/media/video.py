@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import partial
 from typing import BinaryIO
 
 import av
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from facevet.errors import MediaError
 from facevet.media import limits
 from facevet.media.clips import Frame
 from facevet.media.colour import HLG, PQ, tone_map
@@ -70,14 +70,24 @@ class Video:
             yield from ((frame, pixel_shape) for frame in decoder.decode(None))
 
 
+def _rgb_pixels(frame: av.VideoFrame, reformatter: VideoReformatter) -> Pixels:
+    is_hdr = frame.color_trc in (PQ, HLG)
+    layout = "rgb48le" if is_hdr else "rgb24"
+    try:
+        rgb = reformatter.reformat(
+            frame, format=layout, src_color_range=frame.color_range, threads=1
+        )
+    except (av.FFmpegError, OSError, ValueError) as error:
+        raise MediaError(
+            f"Its colours can't be converted ({error}). Export it as BT.709 video."
+        ) from error
+    signal: np.ndarray = rgb.to_ndarray()
+    return tone_map(signal, frame.color_trc) if is_hdr else signal
+
+
 def _upright(frame: av.VideoFrame, pixel_shape: Fraction, reformatter: VideoReformatter) -> Pixels:
     """The frame as a player shows it."""
-    convert = partial(reformatter.reformat, frame, src_color_range=frame.color_range, threads=1)
-    if frame.color_trc in (PQ, HLG):
-        signal: np.ndarray = convert(format="rgb48le").to_ndarray()
-        pixels = tone_map(signal, frame.color_trc)
-    else:
-        pixels = np.asarray(convert(format="rgb24").to_ndarray(), np.uint8)
+    pixels = _rgb_pixels(frame, reformatter)
     if pixel_shape != 1:
         width = max(round(frame.width * pixel_shape), 1)
         limits.refuse_oversize(width, frame.height, limits.MAX_FRAME_PIXELS)

@@ -85,6 +85,14 @@ def test_a_full_disk_is_an_error_without_a_traceback(run, model):
     assert "No space left" in ended.stderr
 
 
+def test_a_name_that_the_output_cannot_encode_is_escaped(run, model, tmp_path, monkeypatch):
+    save(tmp_path / "顔.jpg", LIVE)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    ended = run_facevet("check", "顔.jpg", "--model", model)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert r"\u9854.jpg" in ended.stdout
+
+
 def imported_by(*arguments, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     ended = run_facevet(*arguments)

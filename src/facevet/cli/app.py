@@ -1,5 +1,6 @@
 """The `facevet` command. Each module of `commands` is a subcommand, and imports its work lazily."""
 
+import io
 import logging
 import pkgutil
 import sys
@@ -36,6 +37,9 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file's name may not fit the encoding, such as that of redirected output on Windows.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("facevet")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

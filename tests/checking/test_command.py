@@ -108,4 +108,4 @@ def test_help_and_a_photo_load_only_what_they_need(run, model, monkeypatch):
         "check", "--json", "live.jpg", "--model", model, monkeypatch=monkeypatch
     )
     assert "onnxruntime" in for_photo
-    assert not for_photo & {*heavy, "rich"}
+    assert not for_photo & {*heavy, "rich", "facevet.features", "numpy.ma"}

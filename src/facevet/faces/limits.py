@@ -1,12 +1,15 @@
 """How poor a face may be before a model stops judging it."""
 
 import math
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.schema import Strict
+
+if TYPE_CHECKING:
+    from facevet.faces.quality import Quality
 
 
 class QualityLimits(Strict):
@@ -25,7 +28,7 @@ class QualityLimits(Strict):
     min_colour: float = Field(default=0, ge=0)
     max_roll_degrees: float = Field(default=60, ge=0, le=180)
 
-    def failure(self, quality: Quality) -> Reason | None:
+    def failure(self, quality: "Quality") -> Reason | None:
         """The first limit that a face fails. Causes come before their effects: a small or dark
         face also lacks sharpness and colour."""
         failures: dict[Reason, bool] = {

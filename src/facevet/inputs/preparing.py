@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from facevet.features.registry import compute_feature
 from facevet.inputs.regions import alignment, crop_region
 from facevet.inputs.resizing import resize
 from facevet.inputs.spec import InputSpec
@@ -42,6 +41,8 @@ def featurise(crop: Pixels, spec: InputSpec) -> np.ndarray:
     """What the model receives for a crop."""
     if spec.feature is None:
         return crop
+    from facevet.features.registry import compute_feature
+
     return compute_feature(spec.feature.name, spec.feature.version, crop, spec.feature.parameters)
 
 

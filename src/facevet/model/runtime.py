@@ -19,7 +19,6 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from facevet.errors import ModelError
-from facevet.features.registry import check_feature
 from facevet.model.card import CARD_KEY, parse_card
 from facevet.types import Task
 
@@ -72,6 +71,9 @@ class Model:
             raise ModelError(f"{origin} has a graph that does not match its card. {_REMEDY}")
         for spec in self.card.inputs.values():
             if feature := spec.feature:
+                # Not at the top: a model starts loading while OpenCV is still being imported.
+                from facevet.features.registry import check_feature
+
                 check_feature(feature.name, feature.version, spec.crop_shape, feature.parameters)
 
     def _fits_card(self) -> bool:

@@ -58,7 +58,9 @@ def command(
 
         from facevet.checking.batch import check_files
         from facevet.checking.checker import Checker
+        from facevet.faces.yunet.network import load_detector
 
+        load_detector()
         table = None
         if not as_json:
             from facevet.cli.check_table import CheckTable

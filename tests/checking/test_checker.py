@@ -84,6 +84,7 @@ def test_a_file_is_an_attack_if_any_face_is_unless_another_is_chosen(checker):
         (130, head(30), "bona_fide", False),
         (70, head(30), "undetermined", True),
         (180, as_attack(head(50)), "attack", True),
+        (180, as_attack(head(50)) // 5, "undetermined", True),
     ],
 )
 def test_only_a_bystander_too_small_to_judge_is_left_out(
@@ -92,6 +93,13 @@ def test_only_a_bystander_too_small_to_judge_is_left_out(
     picture = scene((head(main_width), 0, 0), (other, 420, 40), size=(560, 400))
     result = checker.check(picture, **IN_RGB)
     assert (result.verdict, [face.counts for face in result.faces]) == (verdict, [True, counts])
+
+
+def test_someone_who_passes_in_the_background_is_left_out(checker):
+    alone = scene((head(180), 0, 0), size=(560, 400))
+    passed = scene((head(180), 0, 0), (head(50), 420, 40), size=(560, 400))
+    result = checker.check([alone, passed, alone, alone], **IN_RGB)
+    assert (result.verdict, [face.counts for face in result.faces]) == ("bona_fide", [True, False])
 
 
 @pytest.mark.parametrize(

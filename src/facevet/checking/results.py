@@ -42,7 +42,7 @@ class FaceResult(_ByTask):
     box: Box
     """In the first frame that shows it."""
     counts: bool
-    """False for a bystander whom no model could judge."""
+    """False for a bystander who is too small, or seen too briefly, for any model to judge."""
     quality: Quality
     frames: tuple[int, ...]
     times: tuple[float, ...]

@@ -33,12 +33,15 @@ def file_result(name: str | None, scored: ScoredClip, models: Mapping[Task, Mode
     faces = []
     counted: dict[Task, list[Judgement]] = {task: [] for task in models}
     for track, glimpse in zip(tracks, glimpses, strict=True):
-        bystander = glimpse or _width(track) < widest * BYSTANDER_SHARE
+        is_minor = _width(track) < widest * BYSTANDER_SHARE
+        in_passing = glimpse or (is_minor and _is_brief(track, scored.media.sampled))
         results, counts = {}, False
         for task, model in models.items():
             judgement = _judge_track(track, task, model, scored.sampled[task])
             scores = tuple(sighting.scores.get(task) for sighting in track)
             results[task] = _task_result(model, judgement, scores)
+            # No other poor quality excuses a face, or dimming an attack would pass its file.
+            bystander = in_passing or (is_minor and judgement.reason == "face_too_small")
             if judgement.score is not None or not bystander:
                 counted[task].append(judgement)
                 counts = True
@@ -63,10 +66,14 @@ def _width(track: Sequence[Sighting]) -> float:
     return median(sighting.face.box.width for sighting in track)
 
 
+def _is_brief(track: Sequence[Sighting], sampled: int) -> bool:
+    return len(track) < LEAST_FRAMES <= sampled
+
+
 def _is_glimpse(track: Sequence[Sighting], sampled: int) -> bool:
     """Something doubtful in a frame or two: in a long video the detector is bound to slip."""
     confidence = max(sighting.face.confidence for sighting in track)
-    return len(track) < LEAST_FRAMES <= sampled and confidence < _SURELY_A_FACE
+    return _is_brief(track, sampled) and confidence < _SURELY_A_FACE
 
 
 def _judge_track(track: Sequence[Sighting], task: Task, model: Model, sampled: int) -> Judgement:

@@ -120,3 +120,8 @@ def test_the_shared_page_needs_nothing_beyond_the_base_install():
         "print(*{'matplotlib', 'scipy', 'sklearn', 'onnx', 'yaml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_a_sample_past_the_limit_on_faces_goes_without_a_picture(run, monkeypatch):
+    monkeypatch.setattr("facevet.faces.detection.MAX_FACES", 0)
+    assert "data:image/jpeg" not in write_report(run).read_text("utf-8")

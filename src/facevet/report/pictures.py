@@ -76,9 +76,10 @@ def _picture(path: Path) -> str | None:
         with open_clip(path) as clip:
             (frame,) = clip.frames([len(clip.times) // 2])
             pixels = frame.coarsest(min(frame.width, frame.height) / (2 * _SHOWN.size))
+        faces = detect_faces(pixels)
     except MediaError:
         return None
-    if faces := detect_faces(pixels):
+    if faces:
         x, y, width, height = crop_region(pixels.shape, faces[0], _SHOWN)
         pixels = pixels[y : y + height, x : x + width]
     return picture_uri(pixels, _SHOWN.size)

@@ -11,12 +11,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from facevet.checking.checker import Checker
+from facevet.checking.options import load_models
 from facevet.checking.threads import usable_cores
 from facevet.errors import FacevetError, ModelError
-from facevet.files import sha256_of
 from facevet.inputs.preparing import featurise
 from facevet.media.opening import is_still
-from facevet.model.runtime import Model, model_path
+from facevet.model.runtime import Model
 from facevet.serve.lanes import Lane, Places
 from facevet.serve.monitoring import Metrics
 from facevet.serve.settings import Settings
@@ -29,21 +29,17 @@ class Service:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings = settings
         self._metrics = metrics
-        self.checker = Checker("all", settings.models, threads=1)
+        defaults = load_models(None, settings.models, threads=1)
+        self.default_task = "all" if len(defaults) > 1 else next(iter(defaults))
+        self.checker = Checker("all", list(defaults.values()), threads=1)
         for model in self.checker.models.values():
             _warm_up(model)
-        self.default_task = self._task_of_own_models()
 
         cores = usable_cores()
         self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
         # Never one thread alone, or a long video would hold up every short one.
         self._videos = Lane("video", max(2, cores // 2), settings.queue, retry_seconds=10)
         self._uploads = Places("upload", _UPLOADS_AT_ONCE + settings.queue, retry_seconds=5)
-
-    def _task_of_own_models(self) -> str:
-        own = {sha256_of(model_path(str(path))) for path in self._settings.models}
-        tasks = [task for task, model in self.checker.models.items() if model.sha256 in own]
-        return "all" if len(tasks) > 1 else next(iter(tasks), "liveness")
 
     async def check(self, request: Request) -> JSONResponse:
         try:

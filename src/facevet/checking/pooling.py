@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from facevet.model.card import Pooling
 
@@ -53,6 +53,12 @@ def could_hide_an_attack(
     return bool(np.any(unscored.any(axis=1) & (2 * suspect.sum(axis=1) >= length)))
 
 
+def log_odds(scores: ArrayLike) -> NDArray[np.float64]:
+    """Finite for 0 and 1, to which float32 rounds a sure score."""
+    clipped = np.clip(np.asarray(scores, np.float64), _EDGE, 1 - _EDGE)
+    return np.log(clipped / (1 - clipped))
+
+
 def _window_frames(times: Sequence[float], pooling: Pooling) -> int:
     """An odd number, so that a window's median is the word of its majority."""
     step = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1.0
@@ -61,9 +67,7 @@ def _window_frames(times: Sequence[float], pooling: Pooling) -> int:
 
 def _window_scores(scores: Sequence[float], length: int) -> NDArray[np.float64]:
     """The upper median of each window, less what the worst of so many would gain by chance."""
-    clipped = np.clip(scores, _EDGE, 1 - _EDGE)
-    logits = np.log(clipped / (1 - clipped))
-    medians = np.sort(sliding_window_view(logits, length))[:, length // 2]
+    medians = np.sort(sliding_window_view(log_odds(scores), length))[:, length // 2]
     return 1 / (1 + np.exp(_chance_gain(medians, length) - medians))
 
 

@@ -1,9 +1,29 @@
-"""Options that the commands which take a recipe share."""
+"""Options that several commands share."""
 
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+
+class TaskChoice(StrEnum):
+    liveness = "liveness"
+    deepfake = "deepfake"
+
+
+class SplitChoice(StrEnum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+    all = "all"
+
+
+BundledTask = Annotated[
+    TaskChoice | None, typer.Option(help="Which bundled model. Default: liveness.")
+]
+OwnModel = Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")]
+NewModel = Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe. Repeatable."),

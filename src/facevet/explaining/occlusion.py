@@ -10,6 +10,7 @@ from itertools import product
 import cv2
 import numpy as np
 
+from facevet.checking.pooling import log_odds
 from facevet.checking.threads import ordered_map
 from facevet.explaining import drawing
 from facevet.types import Box, Label, Pixels
@@ -20,7 +21,6 @@ FINE, COARSE = 7, 3
 _NO_EFFECT = 0.02
 _LEAST_FULL_SCALE = 0.25
 """In log-odds. Without it, rounding noise would be drawn as brightly as a real cause."""
-_FLOAT32_EDGE = 1e-6
 _SOFT_EDGE = 1 / 32
 
 
@@ -34,7 +34,7 @@ class OcclusionMap:
     def effects(self, towards: Label = "attack") -> np.ndarray:
         """How far each region pushes the score that way, in log-odds, which still tell 0.999
         from 0.99."""
-        raised = _log_odds(self.score) - _log_odds(self.covered)
+        raised = log_odds(self.score) - log_odds(self.covered)
         return raised if towards == "attack" else -raised
 
     def strongest(self, towards: Label = "attack") -> tuple[Box, float] | None:
@@ -85,8 +85,3 @@ def _strips(side: int, positions: int) -> np.ndarray:
     middles = step * np.arange(1, positions + 1)[:, np.newaxis]
     inside = step - np.abs((np.arange(side) + 0.5) / side - middles)
     return np.clip(1 + inside / _SOFT_EDGE, 0, 1).astype(np.float32)
-
-
-def _log_odds(scores: float | np.ndarray) -> np.ndarray:
-    clipped = np.clip(scores, _FLOAT32_EDGE, 1 - _FLOAT32_EDGE)
-    return np.log(clipped / (1 - clipped))

@@ -5,18 +5,16 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.commands.calibrate import TaskChoice
+from facevet.cli.options import BundledTask, NewModel, OwnModel
 
 
 def command(
     data: Annotated[
         list[Path], typer.Argument(help="Bona fide and attack pictures or clips of your camera.")
     ],
-    out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")],
-    task: Annotated[
-        TaskChoice | None, typer.Option(help="Which bundled model. Default: liveness.")
-    ] = None,
-    model: Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")] = None,
+    out: NewModel,
+    task: BundledTask = None,
+    model: OwnModel = None,
 ) -> None:
     """Fit a model to your own camera, and show its errors before and after."""
     from facevet.adapting import adapt

@@ -1,22 +1,16 @@
 """`facevet calibrate`"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from facevet.cli.commands.evaluate import SplitChoice
+from facevet.cli.options import BundledTask, NewModel, OwnModel, SplitChoice
 from facevet.errors import FacevetError
 
 
-class TaskChoice(StrEnum):
-    liveness = "liveness"
-    deepfake = "deepfake"
-
-
 def command(
-    out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")],
+    out: NewModel,
     data: Annotated[
         list[Path] | None,
         typer.Argument(metavar="DATA...", help="Labelled data that the model was not trained on."),
@@ -28,10 +22,8 @@ def command(
     bpcer: Annotated[
         float | None, typer.Option(help="The share of bona fide samples that may be stopped.")
     ] = None,
-    task: Annotated[
-        TaskChoice | None, typer.Option(help="Which bundled model. Default: liveness.")
-    ] = None,
-    model: Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")] = None,
+    task: BundledTask = None,
+    model: OwnModel = None,
     scores: Annotated[
         Path | None,
         typer.Option(metavar="FILE.csv", help="That model's saved scores, in place of DATA."),

@@ -1,19 +1,12 @@
 """`facevet evaluate`"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from facevet.cli.options import SplitChoice
 from facevet.errors import FacevetError
-
-
-class SplitChoice(StrEnum):
-    train = "train"
-    validation = "validation"
-    test = "test"
-    all = "all"
 
 
 def command(

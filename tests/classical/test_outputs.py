@@ -14,7 +14,7 @@ from facevet.learning.contract import Run
 from facevet.methods import load_method
 from facevet.recipes.loading import load_recipe
 from facevet.types import Box, Face
-from tests.classical.making import examples, exported
+from tests.classical.making import examples, exported, fit, two_classes
 from tests.support.media import portrait
 
 NO_PICTURES = {"learner.outputs.pictures": False}
@@ -113,3 +113,12 @@ def test_a_rival_that_fails_costs_only_its_rows(tmp_path, caplog):
     train("cooccurrence", tmp_path, NO_PICTURES | {"learner.parameters.logistic.C": -1})
     assert "leaves out logistic" in caplog.text
     assert len({row["classifier"] for row in table(tmp_path / "classifiers.csv")}) == 4
+
+
+def test_an_ablation_that_fails_costs_only_its_table(tmp_path, caplog):
+    rows = two_classes(labels=np.isin(np.arange(120), [0, 60]).astype(int))
+    learner = fit(rows, resampling="smote", outputs={"ablation": True, "pictures": False})
+    learner.run = replace(learner.run, folder=tmp_path)
+    learner.write_outputs(rows, None)
+    assert "The ablation is left out. SMOTE" in caplog.text
+    assert (tmp_path / "summary.csv").exists() and not (tmp_path / "ablation.csv").exists()

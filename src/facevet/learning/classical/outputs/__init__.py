@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 from typing import TYPE_CHECKING
 
-from facevet.learning.classical.folds import ablate
+from facevet.errors import TrainingError
+from facevet.learning.classical.folds import Ablation, ablate
+from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.outputs import pictures, tables
 from facevet.learning.classical.outputs.comparison import compare
 from facevet.learning.classical.selection import MAX_FEATURES
+from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.tables import write_rows
 
 if TYPE_CHECKING:
     from facevet.learning.classical.learner import ClassicalLearner
+
+log = logging.getLogger(__name__)
 
 
 def write_shared_outputs(
@@ -24,10 +30,7 @@ def write_shared_outputs(
     names, transform = learner.feature_names, learner.transform
 
     contenders = compare(learner.fitted, rows, seed)
-    ablation = []
-    if settings.outputs.ablation:
-        lda = "components" if settings.lda == "none" else settings.lda
-        ablation = ablate(rows["train"], settings, ["none", lda], seed)
+    ablation = _ablation(rows["train"], settings, seed) if settings.outputs.ablation else []
 
     tables.write_summary(folder, learner.fitted, parts, len(names))
     tables.write_classifiers(folder, contenders)
@@ -49,3 +52,13 @@ def write_shared_outputs(
         pictures.draw_reduction(folder, learner.fitted, rows["train"])
     if ablation:
         pictures.draw_ablation(folder, ablation, settings.classifier)
+
+
+def _ablation(train: Labelled, settings: ClassicalSettings, seed: int) -> list[Ablation]:
+    """Its folds are smaller than the data, so it can fail where the model's own fit did not."""
+    lda = "components" if settings.lda == "none" else settings.lda
+    try:
+        return ablate(train, settings, ["none", lda], seed)
+    except TrainingError as error:
+        log.warning("The ablation is left out. %s", error)
+        return []

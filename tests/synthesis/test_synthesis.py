@@ -15,7 +15,7 @@ from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.examples import synthesise
 from facevet.synthesis.framing import view_of
 from facevet.synthesis.presentation import Props
-from facevet.synthesis.scenes import scene_around, with_person
+from facevet.synthesis.scenes import scene_around, widened, with_person
 from facevet.synthesis.settings import Synthesis
 from facevet.synthesis.shares import draw_plan
 from facevet.synthesis.swaps import made_up_swap
@@ -58,6 +58,14 @@ def test_the_box_follows_the_face(scene, props, shoot, context, made_up):
     assert len(misses) >= 15
     assert np.median(misses) < 0.12
     assert all(bool(shot.attack_type) == made_up for shot in shots)
+
+
+def test_a_widened_scene_has_more_room_and_the_same_one_face(scene):
+    wide = widened(scene)
+    [found] = detect_faces(wide.pixels)
+    assert wide.pixels.shape[1] > 1.5 * scene.pixels.shape[1]
+    assert wide.person.shape == wide.pixels.shape[:2]
+    assert found.box.centre == pytest.approx(wide.face.box.centre, abs=8)
 
 
 @given(seed=seeds)

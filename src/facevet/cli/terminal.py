@@ -2,5 +2,5 @@
 
 
 def printable(text: str) -> str:
-    """Control characters and undecodable bytes as escapes, so a file name can't steer a terminal."""
+    """Escapes control characters and undecodable bytes, so a name can't steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

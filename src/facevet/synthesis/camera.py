@@ -49,7 +49,9 @@ def _exposed(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
         flare = paint.glow(side, lamp, side * chance.between(0.2, 0.8)) * chance.between(0.1, 0.6)
         picture = picture + (1 - picture) * paint.rgb(flare)
     warmth, tint = chance.within(0.16), chance.within(0.06)
-    balance = np.exp(np.float32([warmth, tint, -warmth]) * harshness * chance.between(0, 1))
+    balance = np.exp(
+        np.array([warmth, tint, -warmth], np.float32) * harshness * chance.between(0, 1)
+    )
     stops = chance.between(-1.3, 0.7) * harshness * chance.between(0, 1)
     if chance.happens(0.6 * harshness):
         # Automatic exposure aims at a middle grey.

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 Item = TypeVar("Item")
-Canvas = NDArray[np.float32]
-"""A picture (RGB, 0 to 1, possibly beyond before it is clipped), a mask or a field."""
+Canvas = NDArray[Any]
+"""In float32: a picture (RGB, 0 to 1, possibly beyond before it is clipped), a mask or a field."""
 
 _GRAIN_SIDE = 1024
 

@@ -63,7 +63,7 @@ def tilt(view: View, chance: Chance, degrees: float, skew: float) -> np.ndarray:
     turn = cv2.getRotationMatrix2D(
         view.face.box.centre, chance.within(degrees) * chance.between(0, 1), 1.02
     )
-    corners = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]]) * view.side
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * view.side
     shifts = chance.generator.uniform(-skew, skew, (4, 2)) * view.side
     lean = cv2.getPerspectiveTransform(corners, np.float32(corners + shifts))
     return lean @ np.vstack([turn, [0, 0, 1]])

@@ -41,7 +41,7 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
     if chance.happens(0.35):
         # A window behind the person, or a monitor's light on them.
         blue = chance.between(-0.08, 0.14)
-        light = np.exp(np.float32([-blue, 0, blue])) * chance.log_between(0.4, 1.25)
+        light = np.exp(np.array([-blue, 0, blue], np.float32)) * chance.log_between(0.4, 1.25)
         person = paint.recoloured(picture, light, 0, chance.between(0.6, 1.05))
         room = picture * chance.log_between(0.7, 1.7)
         picture = paint.over(person, room, paint.blurred(view.person, chance.between(2, 8)))

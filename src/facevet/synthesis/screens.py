@@ -116,7 +116,7 @@ def _emitted(picture: Canvas, chance: Chance, strength: float, bare: bool = Fals
     side = len(picture)
     picture = paint.with_gamma(picture, chance.log_between(0.8, 1.7) ** strength)
     blue = chance.between(-0.05, 0.3) * strength
-    cast = np.exp(np.float32([-blue * chance.between(0, 1), chance.within(0.05), blue]))
+    cast = np.exp(np.array([-blue * chance.between(0, 1), chance.within(0.05), blue], np.float32))
     gain = chance.log_between(1.15 if bare else 0.75, 2.3) ** strength
     black = cast**3 * chance.between(0, 0.16) * strength
     saturation = chance.log_between(0.7, 1.7) ** strength
@@ -159,6 +159,6 @@ def _reflecting(picture: Canvas, room: Pixels, chance: Chance, strength: float) 
         )
         light = paint.blurred(paint.rounded_box(side, lamp), chance.log_between(1, 10))
         mirrored = mirrored + paint.rgb(light * chance.between(0.5, 1.5))
-    tint = np.float32([chance.between(0.7, 1), chance.between(0.85, 1), 1])
+    tint = np.array([chance.between(0.7, 1), chance.between(0.85, 1), 1], np.float32)
     reflection = paint.recoloured(mirrored * mirrored, tint * chance.between(0.08, 0.35) * strength)
     return picture + reflection * (1 - 0.6 * picture.clip(0, 1))

@@ -79,7 +79,7 @@ def _reshaped(view: View, chance: Chance) -> Canvas:
 
 def _fitted(donor: View, view: View) -> Canvas | None:
     """The donor's face on the view's landmarks, unless their poses differ too much."""
-    source, target = (np.float32(each.face.landmarks) for each in (donor, view))
+    source, target = (np.array(each.face.landmarks, np.float32) for each in (donor, view))
     rows = np.column_stack([source, np.ones(len(source))])
     matrix = np.linalg.lstsq(rows, target)[0]
     if np.abs(rows @ matrix - target).max() > 0.05 * view.face_side:

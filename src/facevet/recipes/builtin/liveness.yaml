@@ -7,7 +7,7 @@ inputs:
   face: {crop: square, scale: 4, size: 140, colour: rgb, resize: area}
 sampling: {mode: rate, per_second: 2, count: 8}
 pooling: {rule: worst_window, window_seconds: 2}
-synthesis: {attacks: presentation, rows: 40000, frames_per_video: 8, backgrounds: rooms}
+synthesis: {attacks: presentation, rows: 32000, frames_per_video: 8, backgrounds: rooms}
 learner:
   backbone: facebook/dinov2-small
   embedding: class_and_mean

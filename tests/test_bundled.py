@@ -1,0 +1,86 @@
+"""The models that ship, on pictures that they were not trained on."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance, ImageFilter
+
+from facevet import Checker
+from facevet.learning.memory import read_memory
+from facevet.model.runtime import Model, model_path
+from facevet.recipes.loading import load_recipe
+from tests.support import ROOT, run_facevet, shared
+from tests.support.media import write_video
+
+EXAMPLES = ROOT / "examples"
+
+
+def recompressed(image, quality):
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=quality)
+    return Image.open(content)
+
+
+DEGRADATIONS = {
+    "dark": lambda image, strength: ImageEnhance.Brightness(image).enhance(0.45**strength),
+    "bright": lambda image, strength: ImageEnhance.Brightness(image).enhance(1.6**strength),
+    "flat": lambda image, strength: ImageEnhance.Contrast(image).enhance(0.5**strength),
+    "grey": lambda image, strength: ImageEnhance.Color(image).enhance(1 - strength / 4),
+    "blur": lambda image, strength: image.filter(ImageFilter.GaussianBlur(1.7**strength)),
+    "small": lambda image, strength: image.reduce(2**strength),
+    "jpeg": lambda image, strength: recompressed(image, 64 // 2**strength),
+    "turned": lambda image, strength: image.rotate(45 * strength),
+}
+
+
+@pytest.fixture(scope="module")
+def checker():
+    return Checker(task="all")
+
+
+@pytest.mark.parametrize("task", ["liveness", "deepfake"])
+def test_a_model_is_small_and_was_built_by_its_recipe(task):
+    model = Model.load(task)
+    assert model_path(task).stat().st_size <= 25_000_000
+    assert model.card.recipe == load_recipe(task).model_dump(mode="json")
+    assert model.card.accept_below < model.card.reject_from
+    assert len(read_memory(model).labels) == model.card.recipe["memory"]
+
+
+def test_the_examples_are_judged_as_they_are_named():
+    done = run_facevet("check", EXAMPLES, "--task", "all", "--json")
+    live, printed, screen, swap = map(json.loads, done.stdout.splitlines())
+    assert done.returncode == 1
+    assert live["verdict"] == "bona_fide"
+    assert printed["liveness"]["verdict"] == screen["liveness"]["verdict"] == "attack"
+    assert swap["deepfake"]["verdict"] == "attack"
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"), [("T1", "bona_fide"), ("F1", "attack"), ("F2", "attack")]
+)
+def test_photos_from_a_phone(checker, name, verdict):
+    photo = shared(f"data/phone-samples/image_{name}.jpg")
+    assert checker.check(photo, task="liveness").verdict == verdict
+
+
+@pytest.mark.parametrize("degrade", DEGRADATIONS.values(), ids=DEGRADATIONS)
+def test_poor_quality_neither_passes_an_attack_nor_accuses_a_live_face(checker, degrade):
+    for name, wrong in ("print", "bona_fide"), ("screen", "bona_fide"), ("live", "attack"):
+        with Image.open(EXAMPLES / f"{name}.jpg") as image:
+            for strength in range(1, 5):
+                result = checker.check(degrade(image, strength), task="liveness", face="largest")
+                assert result.verdict != wrong, (name, strength)
+
+
+def test_three_seconds_of_a_screen_in_a_live_clip_are_located(checker, tmp_path):
+    live, screen = (
+        np.asarray(Image.open(EXAMPLES / f"{name}.jpg").resize((384, 384)))
+        for name in ("live", "screen")
+    )
+    clip = write_video(tmp_path / "clip.mp4", [live] * 20 + [screen] * 6 + [live] * 14, fps=2)
+    result = checker.check(clip, task="liveness")
+    assert result.verdict == "attack"
+    assert result.liveness.flagged == ((10, 12.5),)

@@ -21,8 +21,8 @@ from facevet.synthesis.swaps import made_up_swap
 from facevet.types import Pixels
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-PRESENTATION_SEEDS = (0, 1)
-SWAP_SEED = 0
+PRESENTATION_SEEDS = (0, 17)
+SWAP_SEED = 4
 
 
 def scene_of(pixels: Pixels) -> Scene:

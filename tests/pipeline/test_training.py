@@ -238,20 +238,18 @@ def test_a_band_keeps_both_errors_within_their_targets(pairs):
 
 
 @pytest.mark.parametrize(
-    ("stopped", "count"), [(0, 0), (0.005, 0), (0.05, 5), (0.29, 29), (1, 100)]
+    ("real", "attack", "margin", "band"),
+    [
+        (0.2, 0.8, 0, (0.4, 0.6)),
+        (0.7, 0.3, 0, (0.3, 0.7)),
+        (0.7, 0.3, 0.1, (0.2, 0.8)),
+        (0.7, 0.3, 0.5, (0, 1)),
+    ],
 )
-def test_a_bands_reserve_stops_its_share_of_real_faces_and_accuses_none(stopped, count):
-    real, attacks = np.linspace(0.01, 0.3, 100), np.linspace(0.7, 0.99, 100)
-    labels, scores = np.repeat([0, 1], 100), np.concatenate([real, attacks])
-    low, high = choose_thresholds(labels, scores, Thresholds(rule="band", stopped=stopped))
-    assert (np.sum(real >= low), high) == (count, pytest.approx(0.5))
-    assert (low < 0.31) == bool(stopped)
-
-
-def test_a_reserve_never_lets_more_attacks_pass():
-    labels, scores = [0, 0, 0, 0, 1, 1], [0.1, 0.4, 0.5, 0.6, 0.2, 0.9]
-    low, _ = choose_thresholds(labels, scores, Thresholds(rule="band", apcer=0, stopped=0.25))
-    assert low == 0.2
+def test_a_band_covers_an_overlap_or_the_middle_of_a_gap(real, attack, margin, band):
+    settings = Thresholds(rule="band", apcer=0, bpcer=0, margin=margin)
+    chosen = choose_thresholds([0, 0, 1, 1], [0.1, real, attack, 0.9], settings)
+    assert chosen == pytest.approx(band)
 
 
 @given(st.lists(st.sampled_from(["", "print", "screen"]), min_size=1), st.integers(4, 20))

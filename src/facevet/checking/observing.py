@@ -18,7 +18,7 @@ from facevet.media.sampling import Sampling, showings
 from facevet.media.sources import Source
 from facevet.types import Box, Face, Pixels
 
-OBSERVATION_VERSION = 4
+OBSERVATION_VERSION = 5
 """Rises whenever decoding, sampling, detection, quality or cropping gives other values."""
 
 

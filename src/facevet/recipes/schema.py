@@ -21,16 +21,15 @@ class Validation(Strict):
 
 
 class Thresholds(Strict):
-    """`fixed` is 0.5 and `eer` is the validation data's equal-error point. `band` widens that
-    point until at most `apcer` of attacks pass and at most `bpcer` of real faces are accused.
-
-    New attacks are often harder than the validation data's, so `band` may go on to lower its
-    lower end until the share `stopped` of real faces does not pass."""
+    """`fixed` is 0.5 and `eer` is the validation data's equal-error point. With `band`, at most
+    `apcer` of attacks pass and at most `bpcer` of real faces are accused. Where a range of single
+    thresholds would do both, the band is its middle third."""
 
     rule: Literal["fixed", "eer", "band"] = "eer"
     apcer: float = Field(default=0.05, ge=0, le=1)
     bpcer: float = Field(default=0.05, ge=0, le=1)
-    stopped: float = Field(default=0, ge=0, le=1)
+    margin: float = Field(default=0, ge=0, le=1)
+    """Widens the band at both ends, for validation data too few to show those rates."""
 
 
 class CardText(Strict):

@@ -15,10 +15,16 @@ def choose_thresholds(
     """`accept_below` and `reject_from`, from scored samples of both classes. 1 is an attack."""
     if settings.rule == "fixed":
         return FIXED, FIXED
-    low = high = eer(labels, scores).threshold
-    if settings.rule == "band":
-        low = min(low, threshold_for_apcer(labels, scores, settings.apcer))
-        high = max(high, threshold_for_bpcer(labels, scores, settings.bpcer))
-        if settings.stopped:
-            low = min(low, threshold_for_bpcer(labels, scores, settings.stopped))
-    return float(np.clip(low, 0, 1)), float(np.clip(high, 0, 1))
+    if settings.rule == "eer":
+        point = _in_range(eer(labels, scores).threshold)
+        return point, point
+    highest_safe = _in_range(threshold_for_apcer(labels, scores, settings.apcer))
+    lowest_fair = _in_range(threshold_for_bpcer(labels, scores, settings.bpcer))
+    # New cameras are harder than the validation data, so both classes get a share of any gap.
+    third = max(highest_safe - lowest_fair, 0) / 3
+    low, high = highest_safe - 2 * third, lowest_fair + 2 * third
+    return _in_range(low - settings.margin), _in_range(high + settings.margin)
+
+
+def _in_range(threshold: float) -> float:
+    return float(np.clip(threshold, 0, 1))

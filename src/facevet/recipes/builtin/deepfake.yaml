@@ -5,7 +5,7 @@ covers: [face_swap]
 inputs:
   face: {scale: 1.3, size: 168}
 synthesis: {attacks: swap, rows: 32000, frames_per_video: 24, backgrounds: null}
-thresholds: {apcer: 0.02, bpcer: 0, stopped: 0}
+thresholds: {apcer: 0, bpcer: 0, margin: 0.08}
 card:
   sources:
     - {name: "DINOv2-small (Oquab et al. 2023), the backbone", terms: Apache-2.0}

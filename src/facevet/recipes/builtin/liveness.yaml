@@ -25,7 +25,7 @@ learner:
   keep: last
   augmentation: {colour: 0, blur: 0, flip: 0.5}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.02, bpcer: 0, stopped: 0.005}
+thresholds: {rule: band, apcer: 0.02, bpcer: 0.005}
 quantise: true
 memory: 2000
 card:

@@ -7,6 +7,19 @@ inputs:
   face: {crop: square, scale: 4, size: 140, colour: rgb, resize: area}
 sampling: {mode: rate, per_second: 2, count: 8}
 pooling: {rule: worst_window, window_seconds: 2}
+# From benchmarks/limits.py.
+quality:
+  min_face_pixels: 30
+  min_brightness: 18
+  min_contrast: 5
+  max_clipped: 0.2
+  min_sharpness: 0.09
+  max_blockiness: 5
+  max_noise: 7
+  min_context: 1.4
+  min_visible: 0.74
+  min_colour: 2
+  max_roll_degrees: 45
 synthesis: {attacks: presentation, rows: 32000, frames_per_video: 8, backgrounds: rooms}
 learner:
   backbone: facebook/dinov2-small
@@ -40,7 +53,8 @@ card:
   limits:
     - Judging a file does not stop video that is injected in place of a camera.
     - 3D masks and make-up are untested.
-    - Nearly all training attacks are made up. A sharp screen or print whose edge is out of view is the hardest case.
+    - Nearly all training attacks are made up. A screen or print whose edge is out of view often passes.
+    - The validation attacks are prints before one webcam, and easier than screens.
 profiles:
   quick:
     max_samples: 200

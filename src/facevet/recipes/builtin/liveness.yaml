@@ -12,7 +12,7 @@ quality:
   min_face_pixels: 30
   min_brightness: 18
   min_contrast: 5
-  max_clipped: 0.2
+  max_clipped: 0.55
   min_sharpness: 0.09
   max_blockiness: 5
   max_noise: 7
@@ -38,7 +38,7 @@ learner:
   keep: last
   augmentation: {colour: 0, blur: 0, flip: 0.5}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.02, bpcer: 0.005}
+thresholds: {rule: band, apcer: 0.005, bpcer: 0.005, margin: 0.1}
 quantise: true
 memory: 2000
 card:

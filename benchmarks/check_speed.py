@@ -170,7 +170,7 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
         "Start to first verdict, against the peer as a script",
         lambda: subprocess.run([*command, few[0]], stdout=subprocess.DEVNULL, check=False),
         lambda: subprocess.run([*script, few[0]], stdout=subprocess.DEVNULL, check=True),
-        2, rounds=7,
+        2, rounds=21,
     )  # fmt: skip
     row("Peak memory for one photo, against 500 MB", peak_megabytes(*command, few[0]), 500, "MB", 1)
     for measure, larger, smaller in (

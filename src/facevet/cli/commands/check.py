@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -101,6 +102,8 @@ def command(
 def _starting_up() -> Iterator[Executor]:
     """Gives a thread that loads the models while imports go on. What is imported lives for good,
     and searching it for garbage would be a quarter of a photo's whole run."""
+    # Files run side by side, so NumPy's own threads would only spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
     try:
         with ThreadPoolExecutor(1) as beside:

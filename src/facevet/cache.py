@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import shutil
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -25,6 +26,8 @@ RESERVE_BYTES = 500_000_000
 _SHARDS = "entries/" + "[0-9a-f]" * 2
 _ENTRY = "[0-9a-f]" * 64 + ".npz"
 _LEFT_BY_A_KILL = "." + "[0-9a-f]" * 16 + ".partial"
+# NumPy parses an array's header with `ast`, which in Python 3.11 fails when two threads are in it.
+_PARSING = threading.Lock()
 
 
 class Usage(NamedTuple):
@@ -50,7 +53,7 @@ class Cache:
             stored = self._path(key).read_bytes()
             if stored[-4:] != _checksum(stored[:-4]):
                 return None
-            with np.load(io.BytesIO(stored), allow_pickle=False) as entry:
+            with _PARSING, np.load(io.BytesIO(stored), allow_pickle=False) as entry:
                 return dict(entry)
         except (OSError, ValueError, zipfile.BadZipFile):
             return None

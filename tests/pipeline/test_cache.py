@@ -1,6 +1,8 @@
 import errno
+import gc
 import os
 import shutil
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -119,3 +121,22 @@ def test_rows_are_the_same_mapped_or_in_memory(tmp_path, monkeypatch, limit):
     assert np.array_equal(crops, np.tile(CROPS, (3, 1, 1, 1)))
     assert crops.flags.writeable == (limit > crops.nbytes)
     assert not list(tmp_path.iterdir())
+
+
+def test_threads_may_read_while_the_collector_switches_between_them(cache):
+    def let_others_run(*_):
+        time.sleep(1e-5)
+
+    def read(depth):
+        return read(depth - 1) if depth else cache.get(KEY)["crops"].shape
+
+    cache.put(KEY, {"crops": CROPS})
+    usual = gc.get_threshold()
+    gc.callbacks.append(let_others_run)
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert set(pool.map(read, list(range(8)) * 10)) == {CROPS.shape}
+    finally:
+        gc.set_threshold(*usual)
+        gc.callbacks.remove(let_others_run)

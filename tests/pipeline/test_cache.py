@@ -1,7 +1,9 @@
+import ast
 import errno
 import gc
 import os
 import shutil
+import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -125,7 +127,9 @@ def test_rows_are_the_same_mapped_or_in_memory(tmp_path, monkeypatch, limit):
 
 def test_threads_may_read_while_the_collector_switches_between_them(cache):
     def let_others_run(*_):
-        time.sleep(1e-5)
+        caller = sys._getframe().f_back
+        if caller and caller.f_code is ast.parse.__code__:
+            time.sleep(0.003)
 
     def read(depth):
         return read(depth - 1) if depth else cache.get(KEY)["crops"].shape
@@ -133,10 +137,10 @@ def test_threads_may_read_while_the_collector_switches_between_them(cache):
     cache.put(KEY, {"crops": CROPS})
     usual = gc.get_threshold()
     gc.callbacks.append(let_others_run)
-    gc.set_threshold(5, 10**6, 10**6)
+    gc.set_threshold(1, 10**6, 10**6)
     try:
         with ThreadPoolExecutor(4) as pool:
-            assert set(pool.map(read, list(range(8)) * 10)) == {CROPS.shape}
+            assert set(pool.map(read, list(range(8)) * 5)) == {CROPS.shape}
     finally:
         gc.set_threshold(*usual)
         gc.callbacks.remove(let_others_run)

@@ -57,6 +57,9 @@ def _exposed(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
         # Automatic exposure aims at a middle grey.
         wanted = chance.between(0.33, 0.6) / max(float(picture[::4, ::4].mean()), 0.05)
         stops = min(math.log2(wanted), 1.2) * chance.between(0.6, 1)
+    if harshness >= 1 and chance.happens(0.06):
+        # It may also expose for a dark face, and burn out the room.
+        stops += chance.between(0.5, 1.1)
     haze = chance.between(-0.06, 0.16) * harshness * chance.between(0, 1)
     saturation = chance.log_between(0.5, 1.35) ** harshness
     picture = paint.recoloured(picture, balance * 2**stops * (1 - haze), haze, saturation)

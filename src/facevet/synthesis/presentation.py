@@ -33,7 +33,7 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
     if view.person is None:
         return view
     picture = view.picture
-    if chance.happens(0.35):
+    if chance.happens(0.22):
         room = _room(props, chance)
         if chance.happens(0.25):
             room = _with_monitor(room, props, chance)
@@ -51,6 +51,9 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
 def as_seen(view: View, props: Props, chance: Chance) -> View:
     """The view itself before the camera, at times with a hand or a phone beside the face."""
     picture = view.picture
+    if chance.happens(0.5):
+        # Published photos are more vivid than a room before a webcam.
+        picture = paint.recoloured(picture, saturation=chance.between(0.55, 0.9))
     if chance.happens(0.08):
         x, y, width, height = view.face.box
         left = x + width * (
@@ -73,7 +76,7 @@ def made_up_attack(view: View, props: Props, chance: Chance) -> tuple[View, str]
     """The view shown on a screen or on paper, and which of the two."""
     if chance.happens(0.66):
         room = chance.pick(props.rooms)
-        if chance.happens(0.13):
+        if chance.happens(0.25):
             return _tilted(
                 replace(view, picture=filling_screen(view, room, chance)), chance
             ), "screen"

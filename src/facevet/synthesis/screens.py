@@ -115,11 +115,11 @@ def _emitted(picture: Canvas, chance: Chance, strength: float, bare: bool = Fals
     """A backlight is bluer and brighter than a room, and a second tone curve adds contrast."""
     side = len(picture)
     picture = paint.with_gamma(picture, chance.log_between(0.8, 1.7) ** strength)
-    blue = chance.between(-0.05, 0.3) * strength
+    blue = chance.between(-0.15, 0.3) * strength
     cast = np.exp(np.array([-blue * chance.between(0, 1), chance.within(0.05), blue], np.float32))
     gain = chance.log_between(1.15 if bare else 0.75, 2.3) ** strength
     black = cast**3 * chance.between(0, 0.16) * strength
-    saturation = chance.log_between(0.7, 1.7) ** strength
+    saturation = chance.log_between(0.8, 2) ** strength
     picture = paint.recoloured(picture, cast * gain, black, saturation)
     if chance.happens(0.6):
         halo = paint.blurred((picture - 0.75).clip(0, 1), chance.between(2, 8))

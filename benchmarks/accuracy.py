@@ -5,13 +5,11 @@
 MODEL is `liveness`, `deepfake` or a file. WEIGHTS is the peer's folder (see peer.py and meso.py).
 """
 
-import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
 import degrading
 import numpy as np
-from versus import Contest, peer_verdict
+from versus import Contest, contest_parser, peer_verdict
 
 from facevet.evaluation import figures_of
 from facevet.evaluation.scoring import ScoredSample, score_samples
@@ -31,11 +29,7 @@ def row(name: str, scored: Sequence[ScoredSample]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("data", type=Path, nargs="+")
-    parser.add_argument("--split", default="test")
+    parser = contest_parser(__doc__)
     parser.add_argument("--most", type=int)
     options = parser.parse_args()
     contest = Contest(options.model, options.weights)

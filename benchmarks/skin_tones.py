@@ -6,16 +6,14 @@ The groups are computed, not reported by the people shown: the individual typolo
 (Chardon et al. 1991) of the cheeks, which lighting moves as well as skin.
 """
 
-import argparse
 import math
 from collections import defaultdict
-from pathlib import Path
 
 import cv2
 import degrading
 import numpy as np
 from scipy.stats import binomtest
-from versus import Contest
+from versus import Contest, contest_parser
 
 from facevet.types import Box, Pixels
 
@@ -44,12 +42,7 @@ def rate(errors: np.ndarray) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("data", type=Path, nargs="+")
-    parser.add_argument("--split", default="test")
-    options = parser.parse_args()
+    options = contest_parser(__doc__).parse_args()
     contest = Contest(options.model, options.weights)
     samples = degrading.samples_of(options.data, options.split, None)
     verdicts = defaultdict(list)

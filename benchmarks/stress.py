@@ -5,13 +5,11 @@
 MODEL is `liveness`, `deepfake` or a file. WEIGHTS is the peer's folder (see peer.py and meso.py).
 """
 
-import argparse
 from collections import defaultdict
-from pathlib import Path
 
 import degrading
 import numpy as np
-from versus import Contest
+from versus import Contest, contest_parser
 
 STRESSES = {
     "None": degrading.unchanged,
@@ -28,11 +26,7 @@ STRESSES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("data", type=Path, nargs="+")
-    parser.add_argument("--split", default="test")
+    parser = contest_parser(__doc__)
     parser.add_argument("--most", type=int, default=200)
     options = parser.parse_args()
     contest = Contest(options.model, options.weights)

@@ -1,5 +1,6 @@
 """A facevet model and its task's peer, judging the same input."""
 
+import argparse
 from pathlib import Path
 
 import cv2
@@ -40,3 +41,13 @@ def peer_verdict(score: float | None) -> Verdict:
     if score is None:
         return "undetermined"
     return "attack" if score >= THRESHOLD else "bona_fide"
+
+
+def contest_parser(description: str | None) -> argparse.ArgumentParser:
+    """The arguments that name the two sides and their data."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("model")
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--split", default="test")
+    return parser

@@ -33,6 +33,8 @@ class Examples:
     """Each row's sample. Made-up rows have none."""
     times: NDArray[np.float64] | None = None
     """Each row's frame, in seconds."""
+    paired: bool = False
+    """Whether rows 2n and 2n + 1 differ in little but their class. `take` does not keep that."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -19,6 +19,13 @@ class Chance:
     def __init__(self, *seed: int) -> None:
         self.generator = np.random.default_rng(seed)
 
+    def new_seed(self) -> int:
+        return self.whole(0, 2**62)
+
+    def branch(self) -> "Chance":
+        """For a step that may be skipped: however much it draws, later draws here stay the same."""
+        return Chance(self.new_seed())
+
     def happens(self, probability: float) -> bool:
         return self.generator.random() < probability
 

@@ -1,8 +1,9 @@
-"""A training set drawn from the training files, with made-up attacks to balance each source."""
+"""A training set drawn from the training files, as pairs of a bona fide row and an attack."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import Scene, scenes_of, with_person
 from facevet.synthesis.settings import Synthesis
-from facevet.synthesis.shares import draw_plan
+from facevet.synthesis.shares import Pair, draw_pairs
 from facevet.types import Pixels, Sample
 
 log = logging.getLogger(__name__)
@@ -31,8 +32,12 @@ _ROOM_SIDE = 320
 _ROWS_A_TASK = 256
 _PROPS_A_TASK = 24
 
-Order = tuple[Scene, bool]
-"""A scene, and whether to make an attack of it."""
+
+class Order(NamedTuple):
+    scene: Scene
+    made_up: bool
+    seed: int
+    """Shared by a pair, whose rows then have the same framing and camera."""
 
 
 def synthesise(
@@ -62,12 +67,9 @@ def synthesise(
             )
 
         chance = Chance(seed)
-        drawn, made_up = draw_plan([samples[index] for index in usable], settings.rows, chance)
-        drawn = np.array(usable)[drawn]
-        orders = [
-            (chance.pick(scenes[index]), bool(fake))
-            for index, fake in zip(drawn, made_up, strict=True)
-        ]
+        planned = draw_pairs([samples[index] for index in usable], settings.rows // 2, chance)
+        pairs = [Pair(usable[live], usable[attack]) for live, attack in planned]
+        orders = [order for pair in pairs for order in _orders(pair, scenes, chance)]
         starts = range(0, len(orders), _ROWS_A_TASK)
         tasks = (
             delayed(_draw)(
@@ -75,7 +77,6 @@ def synthesise(
                 _some_props(rooms, people, Chance(seed, 1, start)),
                 settings,
                 specs,
-                Chance(seed, 2, start),
             )
             for start in starts
         )
@@ -85,15 +86,23 @@ def synthesise(
             made_up_types += types
             face_sizes += sizes
 
-    real_attacks = np.array([sample.label == "attack" for sample in samples])[drawn]
+    drawn, made_up = np.ravel(pairs), [order.made_up for order in orders]
     real_types = np.array([sample.attack_type for sample in samples])[drawn]
     return Examples(
         inputs=writer.finish(),
-        labels=(real_attacks | made_up).astype(np.int64),
+        labels=np.arange(len(drawn)) % 2,
         groups=np.array(block_ids(samples))[drawn],
         attack_types=np.where(made_up, made_up_types, real_types),
         face_sizes=np.array(face_sizes),
+        paired=True,
     )
+
+
+def _orders(pair: Pair, scenes: Sequence[Sequence[Scene]], chance: Chance) -> list[Order]:
+    """Both rows show the same moment of their clips."""
+    moment, seed = chance.between(0, 1), chance.new_seed()
+    live, attack = (scenes[index][int(moment * len(scenes[index]))] for index in pair)
+    return [Order(live, False, seed), Order(attack, pair.attack == pair.bona_fide, seed)]
 
 
 def _background_paths(settings: Synthesis) -> list[Path]:
@@ -143,12 +152,11 @@ def _draw(
     props: Props,
     settings: Synthesis,
     specs: Mapping[str, InputSpec],
-    chance: Chance,
 ) -> tuple[dict[str, np.ndarray], list[str], list[tuple[int, int]]]:
     cv2.setNumThreads(1)
     shoot = presentation_shot if settings.attacks == "presentation" else swap_shot
     context = max(spec.scale for spec in specs.values())
-    shots = [shoot(scene, made_up, context, props, chance) for scene, made_up in orders]
+    shots = [shoot(scene, made_up, context, props, Chance(seed)) for scene, made_up, seed in orders]
     rows = [shot.inputs(specs) for shot in shots]
     inputs = {name: np.stack([row[name] for row in rows]) for name in specs}
     return inputs, [shot.attack_type for shot in shots], [shot.face.box[2:] for shot in shots]

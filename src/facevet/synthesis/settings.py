@@ -8,7 +8,7 @@ from facevet.schema import Strict
 
 
 class Synthesis(Strict):
-    """Training rows drawn from the training files, half of them attacks."""
+    """Training rows drawn from the training files, in pairs of a bona fide row and an attack."""
 
     attacks: Literal["presentation", "swap"]
     rows: int = Field(20_000, ge=16, le=10_000_000)

@@ -1,34 +1,60 @@
-"""How often each file is drawn, and how often it is made into an attack."""
+"""How often each file is drawn, and what it is paired with."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from facevet.errors import DataError
 from facevet.synthesis.chance import Chance
-from facevet.types import Sample
+from facevet.types import Label, Sample
 
 
-def draw_plan(
-    samples: Sequence[Sample], rows: int, chance: Chance
-) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """The sample behind each row, in rising order, and whether its attack is to be made up.
+class Pair(NamedTuple):
+    """Places of two samples. Where they are equal, the attack is to be made up."""
 
-    Each source gets as many made-up attacks as bring it to half, or else its look would give
+    bona_fide: int
+    attack: int
+
+
+def draw_pairs(samples: Sequence[Sample], count: int, chance: Chance) -> list[Pair]:
+    """In rising order. At least one sample must be bona fide.
+
+    Made-up attacks fill what a source's real ones lack of half its weight. A partner comes from
+    the same recording if it can, or else from the same source, whose look would otherwise give
     the class away.
     """
     weights = np.array([_weight(sample) for sample in samples])
-    live = np.array([sample.label == "bona_fide" for sample in samples])
-    sources = np.array([sample.source for sample in samples])
-    made_up_share = np.zeros(len(samples))
-    for source in np.unique(sources[live]):
-        own = sources == source
-        lacking = weights[own].sum() / 2 - weights[own & ~live].sum()
-        made_up_share[own & live] = max(lacking, 0) / weights[own & live].sum()
-    drawn = np.sort(chance.generator.choice(len(samples), rows, p=weights / weights.sum()))
-    return drawn, chance.generator.random(rows) < made_up_share[drawn]
+    kin = defaultdict(list)
+    for place, sample in enumerate(samples):
+        for circle in _circles(sample):
+            kin[sample.label, circle].append(place)
+    running = {key: weights[places].cumsum() for key, places in kin.items()}
+
+    def partner(sample: Sample, label: Label) -> int:
+        key = next((label, circle) for circle in _circles(sample) if (label, circle) in kin)
+        return kin[key][running[key].searchsorted(chance.between(0, running[key][-1]))]
+
+    def pair(place: int) -> Pair:
+        sample = samples[place]
+        if sample.label == "attack":
+            return Pair(partner(sample, "bona_fide"), place)
+        live, real_attacks = (
+            running.get((label, (sample.source,)), [0])[-1] for label in ("bona_fide", "attack")
+        )
+        is_real = chance.happens(real_attacks / live)
+        return Pair(place, partner(sample, "attack") if is_real else place)
+
+    drawn = chance.generator.choice(len(samples), count, p=weights / weights.sum())
+    return sorted(map(pair, drawn.tolist()))
+
+
+def _circles(sample: Sample) -> list[tuple[str, ...]]:
+    """Where to look for a partner, nearest first."""
+    recording = [(sample.source, sample.recording)] if sample.recording else []
+    return [*recording, (sample.source,), ()]
 
 
 def _weight(sample: Sample) -> float:

@@ -32,6 +32,12 @@ def prefetched(load: Callable[[np.ndarray], Any], batches: Sequence[np.ndarray])
         yield from in_order((pool.submit(load, rows) for rows in batches), _AHEAD + 1)
 
 
+def shuffled(count: int, paired: bool, random: np.random.Generator) -> np.ndarray:
+    """Pairs stay side by side: within one batch, all that their rows share cancels out."""
+    together = 2 if paired else 1
+    return (together * random.permutation(count // together)[:, None] + np.arange(together)).ravel()
+
+
 def in_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
     """Batches of nearly equal size, so that no step rests on a last few rows. Each is sorted, to
     read a memory map forwards."""

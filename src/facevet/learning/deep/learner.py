@@ -151,6 +151,7 @@ class DeepLearner(ABC):
             self.classifier,
             rows,
             targets,
+            train.paired,
             self._loss,
             self.settings,
             self.augmentation,

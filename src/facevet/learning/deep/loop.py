@@ -16,7 +16,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from facevet.learning.deep.augmentation import augment
-from facevet.learning.deep.batches import Rows, gather, in_batches, prefetched
+from facevet.learning.deep.batches import Rows, gather, in_batches, prefetched, shuffled
 from facevet.learning.deep.checkpoints import OptimiserState
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.devices import number_type
@@ -33,6 +33,7 @@ class Job:
     classifier: Classifier
     rows: Rows
     targets: Targets
+    paired: bool
     loss: Loss
     settings: LoopSettings
     augmentation: Augmentation | None
@@ -138,7 +139,8 @@ class _Batches:
         job, number = self._module.job, self._module.epochs_done + 1
         random = np.random.default_rng([job.seed, number])
         torch.manual_seed(random.integers(2**63))
-        batches = in_batches(random.permutation(len(job.targets.labels)), job.settings.batch_size)
+        order = shuffled(len(job.targets.labels), job.paired, random)
+        batches = in_batches(order, job.settings.batch_size)
         description = f"Epoch {number} of {job.settings.epochs}"
         yield from track(prefetched(self._load, batches), description, len(batches))
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,14 @@ from facevet.errors import DataError, RecipeError
 from facevet.faces.detection import detect_faces
 from facevet.inputs.spec import InputSpec
 from facevet.synthesis.chance import Chance
+from facevet.synthesis.codecs import as_photo, as_video
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.examples import synthesise
 from facevet.synthesis.framing import view_of
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import scene_around, widened, with_person
 from facevet.synthesis.settings import Synthesis
-from facevet.synthesis.shares import draw_plan
+from facevet.synthesis.shares import draw_pairs
 from facevet.synthesis.swaps import made_up_swap
 from facevet.types import Sample
 from tests.support.media import portrait, save
@@ -88,23 +90,54 @@ def test_a_mirrored_view_keeps_the_left_eye_on_the_left(scene, seed):
     assert left_mouth[0] < right_mouth[0]
 
 
-def test_each_source_is_half_attacks_and_weights_count():
+@pytest.mark.parametrize("codec", [as_photo, as_video])
+@given(side=st.integers(17, 120), seed=seeds)
+def test_a_codec_keeps_the_size_and_the_colours(codec, side, seed):
+    pixels = portrait()[:side, :side]
+    change = codec(pixels, Chance(seed)).astype(int) - pixels
+    assert change.any()
+    assert np.abs(change.mean(axis=(0, 1))).max() < 5
+
+
+def test_weights_count_and_made_up_attacks_fill_what_a_source_lacks():
     samples = [
         Sample(Path("a"), "bona_fide", source="faces"),
         Sample(Path("b"), "bona_fide", source="pairs", columns={"weight": "2"}),
         Sample(Path("c"), "attack", source="pairs"),
     ]
-    drawn, made_up = draw_plan(samples, 40_000, Chance(0))
-    attack = made_up | (drawn == 2)
-    assert np.bincount(drawn) / 40_000 == pytest.approx([0.25, 0.5, 0.25], abs=0.01)
-    assert attack[drawn == 0].mean() == pytest.approx(0.5, abs=0.02)
-    assert attack[drawn > 0].mean() == pytest.approx(0.5, abs=0.02)
+    counts = Counter(draw_pairs(samples, 20_000, Chance(0)))
+    assert counts == pytest.approx({(0, 0): 5000, (1, 1): 5000, (1, 2): 10_000}, abs=300)
+
+
+def test_an_attack_is_paired_with_its_nearest_original():
+    samples = [
+        Sample(Path("a"), "bona_fide", source="clips", recording="1"),
+        Sample(Path("b"), "bona_fide", source="clips", recording="2"),
+        Sample(Path("c"), "bona_fide", source="others", recording="1"),
+        Sample(Path("d"), "attack", source="clips", recording="1"),
+        Sample(Path("e"), "attack", source="clips", recording="2"),
+        Sample(Path("f"), "attack", source="others"),
+        Sample(Path("g"), "attack", source="attacks alone"),
+    ]
+    expected = {(0, 3), (1, 4), (2, 5), (0, 6), (1, 6), (2, 6)}
+    assert set(draw_pairs(samples, 500, Chance(0))) == expected
+
+
+def test_the_rows_of_a_pair_share_their_framing_and_camera(files, tmp_path):
+    wide = {"face": SPECS["face"].model_copy(update={"scale": 2.2})}
+    with parallel_config("sequential"):
+        examples = synthesise(files, Synthesis(attacks="swap", rows=41), wide, 1, tmp_path)
+    real, swapped = (examples.inputs["face"][first::2].astype(int) for first in (0, 1))
+    assert examples.paired
+    assert examples.labels.tolist() == [0, 1] * 20
+    assert np.median(np.abs(real - swapped), axis=(1, 2, 3)).max() <= 2
+    assert np.median(np.abs(real[1:] - swapped[:-1])) > 10
 
 
 @pytest.mark.parametrize("weight", ["0", "-1", "nan", "heavy"])
 def test_a_bad_weight_is_named(weight):
     with pytest.raises(DataError, match=r"a\.jpg: the weight"):
-        draw_plan(
+        draw_pairs(
             [Sample(Path("a"), "bona_fide", "a.jpg", columns={"weight": weight})], 16, Chance(0)
         )
 

@@ -1,11 +1,9 @@
-"""What cameras and codecs do. Both classes get the same, so it tells a model nothing."""
+"""What cameras do. Both classes get the same, so it tells a model nothing."""
 
-import io
 import math
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
@@ -26,16 +24,7 @@ def filmed(picture: Canvas, chance: Chance, harshness: float = 1) -> Pixels:
     pixels = paint.to_pixels(picture)
     if chance.happens(0.12 * harshness):
         pixels = cv2.bilateralFilter(pixels, 5, chance.between(10, 50), 3)
-    return compressed(pixels, chance) if chance.happens(0.75) else pixels
-
-
-def compressed(pixels: Pixels, chance: Chance) -> Pixels:
-    # WebP is a video codec's key frame: it smears where JPEG blocks.
-    options = {"format": "WEBP", "method": 0} if chance.happens(0.3) else {"format": "JPEG"}
-    encoded = io.BytesIO()
-    quality = round(100 - chance.log_between(5, 70))
-    Image.fromarray(pixels).save(encoded, quality=quality, **options)
-    return np.asarray(Image.open(encoded))
+    return pixels
 
 
 def _exposed(picture: Canvas, chance: Chance, harshness: float) -> Canvas:

@@ -1,6 +1,6 @@
 """One training row from one scene."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +9,14 @@ from facevet.inputs.preparing import prepare
 from facevet.inputs.spec import InputSpec
 from facevet.synthesis.camera import filmed
 from facevet.synthesis.chance import Chance
+from facevet.synthesis.codecs import as_photo, as_video
 from facevet.synthesis.framing import View, moved, tilt, view_of, warped
 from facevet.synthesis.presentation import Props, as_seen, live_view, made_up_attack
 from facevet.synthesis.scenes import Scene, widened
 from facevet.synthesis.swaps import made_up_swap, softened
 from facevet.types import Box, Face, Pixels
 
-_TIGHTEST_CONTEXT = 1.3
+_TIGHTEST_CONTEXT = 1.15
 
 
 @dataclass(frozen=True)
@@ -39,29 +40,38 @@ def presentation_shot(
         # Most training faces come as tight crops, while a webcam shows much of the room.
         scene = widened(scene)
     view = live_view(scene, context * chance.between(1, 1.1), props, chance)
+    own = chance.branch()
     view, attack_type = (
-        made_up_attack(view, props, chance) if made_up else (as_seen(view, props, chance), "")
+        made_up_attack(view, props, own) if made_up else (as_seen(view, props, own), "")
     )
-    return _shot(view, attack_type, chance, harshness=1)
+    return _shot(view, attack_type, chance, harshness=1, codec=as_photo)
 
 
 def swap_shot(scene: Scene, made_up: bool, context: float, props: Props, chance: Chance) -> Shot:
     context *= 1.15
-    face_side = min(scene.face_side, chance.log_between(90, 500))
+    face_side = min(scene.face_side, chance.log_between(60, 500))
     view = view_of(scene, context, round(context * face_side), chance)
+    own = chance.branch()
     if made_up:
-        view = made_up_swap(
-            view, view_of(chance.pick(props.people), context, view.side, chance), chance
-        )
+        view = made_up_swap(view, view_of(own.pick(props.people), context, view.side, own), own)
     view = softened(view, chance)
     if chance.happens(0.4):
         matrix = tilt(view, chance, degrees=15, skew=0.02)
         view = View(warped(view.picture, matrix), moved(view.face, matrix))
-    return _shot(view, "face_swap" if made_up else "", chance, harshness=0.5)
+    harshness, codec = chance.pick([0.4, 0.7, 1]), chance.pick([as_photo, as_video])
+    return _shot(view, "face_swap" if made_up else "", chance, harshness, codec)
 
 
-def _shot(view: View, attack_type: str, chance: Chance, harshness: float) -> Shot:
+def _shot(
+    view: View,
+    attack_type: str,
+    chance: Chance,
+    harshness: float,
+    codec: Callable[[Pixels, Chance], Pixels],
+) -> Shot:
     pixels = filmed(view.picture, chance, harshness)
+    if chance.happens(0.75):
+        pixels = codec(pixels, chance)
     scale = len(pixels) / view.side
     face = moved(view.face, np.diag([scale, scale, 1]))
     # A detector's box wavers from frame to frame.

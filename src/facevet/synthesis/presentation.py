@@ -1,5 +1,6 @@
 """Made-up presentation attacks, and the live scenes that must not be taken for them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -54,6 +55,8 @@ def as_seen(view: View, props: Props, chance: Chance) -> View:
     if chance.happens(0.5):
         # Published photos are more vivid than a room before a webcam.
         picture = paint.recoloured(picture, saturation=chance.between(0.55, 0.9))
+    if view.person is not None and chance.happens(0.2):
+        picture = _backlit(picture, view.person, chance)
     if chance.happens(0.08):
         x, y, width, height = view.face.box
         left = x + width * (
@@ -74,18 +77,31 @@ def as_seen(view: View, props: Props, chance: Chance) -> View:
 
 def made_up_attack(view: View, props: Props, chance: Chance) -> tuple[View, str]:
     """The view shown on a screen or on paper, and which of the two."""
-    if chance.happens(0.66):
+    if chance.happens(0.58):
         room = chance.pick(props.rooms)
         if chance.happens(0.25):
             return _tilted(
                 replace(view, picture=filling_screen(view, room, chance)), chance
             ), "screen"
         return _staged(view, on_screen(view, room, chance), props, chance, dim=0.55), "screen"
-    if chance.happens(0.07):
+    if chance.happens(0.12):
         return _tilted(replace(view, picture=filling_paper(view, chance)), chance), "print"
     if chance.happens(0.2):
         return _worn(view, props, chance), "print"
     return _staged(view, on_paper(view, chance), props, chance, dim=0.8), "print"
+
+
+def _backlit(picture: Canvas, foreground: Canvas, chance: Chance) -> Canvas:
+    """A window burns out part of the room, and its glare veils what is before it."""
+    room = 1 - paint.blurred(foreground, chance.between(0.8, 2))
+    slope = paint.ramp(SIDE, chance.between(-math.pi - 0.3, 0.3)) + chance.between(-0.2, 0.5)
+    lit = room * (0.5 + slope * chance.log_between(2, 30)).clip(0, 1)
+    daylight = np.exp(np.array([-1, 0, 1], np.float32) * chance.between(-0.05, 0.2))
+    burnt = paint.recoloured(picture, chance.log_between(1.5, 4), daylight * chance.between(0, 0.7))
+    picture = paint.over(burnt, picture * chance.log_between(0.55, 1.3), lit)
+    glare = paint.blurred((picture - 0.8).clip(0, 0.6), chance.log_between(5, 45))
+    picture = picture.clip(0, 1)
+    return picture + (1 - picture) * glare * daylight * chance.between(0.2, 1.3)
 
 
 def _tilted(view: View, chance: Chance) -> View:
@@ -104,9 +120,16 @@ def _staged(view: View, held: Held, props: Props, chance: Chance, dim: float) ->
     else:
         behind = _room(props, chance)
     behind = paint.recoloured(behind, chance.log_between(dim, 1.4), 0, chance.between(0.5, 1.05))
+    if chance.happens(0.3):
+        # A picture taken in the same room has an edge that hardly shows.
+        gap = paint.blurred(held.picture.clip(0, 1) - behind, SIDE * chance.between(0.1, 0.3))
+        behind = behind + gap * chance.between(0.6, 1)
     picture = paint.over(
         held.picture, behind, paint.blurred(held.outline, chance.between(0.3, 1.2))
     )
+    if chance.happens(0.1):
+        # Or else a window in view would vouch for an attack.
+        picture = _backlit(picture.clip(0, 1), held.outline, chance)
     if chance.happens(0.55):
         hand, mask = fingers(SIDE, held.edges, skin_of(holder), chance)
         # Fingers mostly lie behind a phone and only their tips come round it.

@@ -121,6 +121,8 @@ def _emitted(picture: Canvas, chance: Chance, strength: float, bare: bool = Fals
     black = cast**3 * chance.between(0, 0.16) * strength
     saturation = chance.log_between(0.8, 2) ** strength
     picture = paint.recoloured(picture, cast * gain, black, saturation)
+    if chance.happens(0.5):
+        picture = _vivid(picture, chance, strength)
     if chance.happens(0.6):
         halo = paint.blurred((picture - 0.75).clip(0, 1), chance.between(2, 8))
         picture = picture + halo * chance.between(0.2, 0.9) * strength
@@ -131,6 +133,14 @@ def _emitted(picture: Canvas, chance: Chance, strength: float, bare: bool = Fals
         bands = np.sin(waves * chance.between(10, 70) + chance.between(0, 6))
         picture = picture * paint.rgb(1 + bands * chance.between(0.03, 0.12))
     return paint.blurred(picture, chance.between(0.4, 1.3)) if chance.happens(0.4) else picture
+
+
+def _vivid(picture: Canvas, chance: Chance, strength: float) -> Canvas:
+    """Displays boost colours, and a camera's filters do not match their narrow primaries."""
+    shift = np.array([chance.between(-0.1, 0.3), chance.between(-0.15, 0.05), 0], np.float32)
+    saturation = chance.log_between(1, 1.6) ** strength
+    picture = paint.recoloured(picture, np.exp(shift * strength), 0, saturation)
+    return paint.blurred(picture, chance.between(0.3, 1.2))
 
 
 def _moire(side: int, chance: Chance) -> Canvas:

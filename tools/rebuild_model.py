@@ -18,6 +18,9 @@ from PIL import Image
 
 from facevet.audit import group_copies
 from facevet.datasets import manifest_row, read_dataset
+from facevet.faces.detection import detect_faces
+from facevet.faces.tones import apparent_tone
+from facevet.media.images import read_image
 from facevet.model.runtime import model_path
 from facevet.protocols import group_ids
 from facevet.tables import write_table
@@ -28,6 +31,11 @@ Row = dict[str, object]
 COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight"]
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
 SDFVD_CLIPS = set(range(1, 36)) - {10}
+# Each task sees more of the tones that it would otherwise stop more often.
+TONE_WEIGHTS = {
+    "liveness": {"light": 1.6, "medium": 0.8, "brown": 0.8, "dark": 0.8},
+    "deepfake": {"light": 0.45, "medium": 0.45, "brown": 1.8, "dark": 1.8},
+}
 
 
 def main() -> None:
@@ -69,6 +77,9 @@ def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
     for face, group in zip(faces, group_ids(group_copies(faces)), strict=True):
         copy(face.path, target / face.path.name)
         row: Row = {"path": face.path.name, "label": "bona_fide", "subject": f"wild-{group}"}
+        pixels = read_image(face.path)
+        if found := detect_faces(pixels):
+            row["weight"] = TONE_WEIGHTS[task][apparent_tone(pixels, found[0].box)]
         yield row | {"split": "train" if group % 10 else "test"}
 
 

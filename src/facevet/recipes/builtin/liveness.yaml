@@ -20,7 +20,7 @@ quality:
   min_visible: 0.74
   min_colour: 2
   max_roll_degrees: 45
-synthesis: {attacks: presentation, rows: 28000, frames_per_video: 8, backgrounds: rooms}
+synthesis: {attacks: presentation, rows: 32000, frames_per_video: 8, backgrounds: rooms}
 learner:
   backbone: facebook/dinov2-small
   embedding: class_and_mean
@@ -36,7 +36,7 @@ learner:
   label_smoothing: 0.05
   precision: bf16
   keep: last
-  augmentation: {colour: 0, blur: 0, flip: 0.5}
+  augmentation: {colour: 0, blur: 0, flip: 0}
 validation: {share: 0}
 thresholds: {rule: band, apcer: 0.02, bpcer: 0.005}
 quantise: true

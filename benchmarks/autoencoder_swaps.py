@@ -56,10 +56,8 @@ def trained_on(samples: Sequence[Sample]) -> nn.Module:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, STEPS, pct_start=0.1)
     for _ in range(STEPS):
         batch = centred(crops[torch.randint(len(crops), (BATCH,))])
-        with torch.autocast("cpu"):
-            drawn = network(batch)
         optimiser.zero_grad()
-        (drawn - batch).abs().mean().backward()
+        (network(batch) - batch).abs().mean().backward()
         optimiser.step()
         schedule.step()
     return network

@@ -40,7 +40,8 @@ class Adapted(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         rows = values.flatten(0, -2)
         reduced = rows @ self.a.flatten(0, 1).T
-        result = torch.addmm(self.frozen(rows), reduced, self._placed_b().T)
+        # In place, which spares a copy of the output. Autocast skips such calls, hence the cast.
+        result = self.frozen(rows).addmm_(reduced, self._placed_b().T.to(reduced.dtype))
         return result.unflatten(0, values.shape[:-1])
 
     def _placed_b(self) -> Tensor:

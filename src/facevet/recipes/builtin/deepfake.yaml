@@ -14,7 +14,7 @@ quality:
   max_noise: 3
   min_context: 1.15
   min_visible: 0.7
-synthesis: {attacks: swap, rows: 48000, frames_per_video: 24, backgrounds: null}
+synthesis: {attacks: swap, rows: 28000, frames_per_video: 24, backgrounds: null}
 thresholds: {apcer: 0, bpcer: 0, margin: 0.1}
 card:
   sources:

@@ -16,11 +16,11 @@ quality:
   min_sharpness: 0.09
   max_blockiness: 5
   max_noise: 7
-  min_context: 1.4
+  min_context: 1.25
   min_visible: 0.74
   min_colour: 2
   max_roll_degrees: 45
-synthesis: {attacks: presentation, rows: 32000, frames_per_video: 8, backgrounds: rooms}
+synthesis: {attacks: presentation, rows: 24000, frames_per_video: 8, backgrounds: rooms}
 learner:
   backbone: facebook/dinov2-small
   embedding: class_and_mean
@@ -34,7 +34,6 @@ learner:
   schedule: cosine
   warmup: 0.06
   label_smoothing: 0.05
-  precision: bf16
   keep: last
   augmentation: {colour: 0, blur: 0, flip: 0}
 validation: {share: 0}
@@ -60,4 +59,4 @@ profiles:
     max_samples: 200
     memory: 100
     synthesis: {rows: 400}
-    learner: {batch_size: 16, precision: auto}
+    learner: {batch_size: 16}

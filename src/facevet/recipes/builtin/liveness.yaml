@@ -16,7 +16,7 @@ quality:
   min_sharpness: 0.09
   max_blockiness: 5
   max_noise: 7
-  min_context: 1.25
+  min_context: 1.4
   min_visible: 0.74
   min_colour: 2
   max_roll_degrees: 45

@@ -18,6 +18,16 @@ def choose_device(name: str) -> torch.device:
 
 
 def number_type(precision: str, device: torch.device) -> torch.dtype:
-    if precision == "auto":
-        return torch.float16 if device.type == "cuda" else torch.float32
-    return _TYPES[precision]
+    if precision in _TYPES:
+        return _TYPES[precision]
+    if device.type == "cuda":
+        return torch.float16
+    if precision == "fastest" and device.type == "cpu" and _has_bfloat16_instructions():
+        return torch.bfloat16
+    return torch.float32
+
+
+def _has_bfloat16_instructions() -> bool:
+    """Without them torch emulates bfloat16, which is slower than float32."""
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))

@@ -38,7 +38,7 @@ class LoopSettings(Strict):
     schedule: Literal["constant", "cosine"] = "constant"
     warmup: float = Field(0, ge=0, lt=1)
     """The share of all steps over which the learning rate rises from zero."""
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    precision: Literal["auto", "fastest", "fp32", "bf16", "fp16"] = "auto"
     """`auto` is fp16 on CUDA and fp32 elsewhere."""
     losses: tuple[WeightedLoss, ...] = Field((WeightedLoss(name="bce"),), min_length=1)
     label_smoothing: float = Field(0, ge=0, lt=1)

@@ -34,6 +34,7 @@ learner:
   schedule: cosine
   warmup: 0.06
   label_smoothing: 0.05
+  precision: fastest
   keep: last
   augmentation: {colour: 0, blur: 0, flip: 0}
 validation: {share: 0}
@@ -59,4 +60,4 @@ profiles:
     max_samples: 200
     memory: 100
     synthesis: {rows: 400}
-    learner: {batch_size: 16}
+    learner: {batch_size: 16, precision: auto}

@@ -3,6 +3,7 @@
     python benchmarks/skin_tones.py MODEL WEIGHTS DATA... [--split test]
 
 The groups are computed, not reported by the people shown: see `facevet.faces.tones`.
+"Stopped by score" leaves out the faces that a quality limit stopped.
 """
 
 from collections import defaultdict
@@ -24,17 +25,24 @@ def main() -> None:
     options = contest_parser(__doc__).parse_args()
     contest = Contest(options.model, options.weights)
     samples = degrading.samples_of(options.data, options.split, None)
-    verdicts = defaultdict(list)
+    errors = defaultdict(list)
     for _, pixels, box in degrading.labelled_frames(
         [one for one in samples if one.label == "bona_fide"], 1
     ):
-        verdicts[apparent_tone(pixels, box)].append(contest.verdicts(pixels))
-    print("| Apparent skin tone | Faces | Accused | Not passed | Peer: not passed |")
-    print("|---|--:|--:|--:|--:|")
-    for group in filter(verdicts.__contains__, LOWEST_DEGREES):
-        ours, theirs = np.array(verdicts[group]).T
-        errors = ours == "attack", ours != "bona_fide", theirs != "bona_fide"
-        print(f"| {group} | {len(ours)} | {' | '.join(map(rate, errors))} |")
+        ours = contest.ours(pixels).tasks[contest.task]
+        errors[apparent_tone(pixels, box)].append(
+            (
+                ours.verdict == "attack",
+                ours.verdict == "attack" or ours.reason == "uncertain",
+                ours.verdict != "bona_fide",
+                contest.theirs(pixels) != "bona_fide",
+            )
+        )
+    print("| Apparent skin tone | Faces | Accused | Stopped by score | Not passed | Peer |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for group in filter(errors.__contains__, LOWEST_DEGREES):
+        rates = " | ".join(map(rate, np.array(errors[group]).T))
+        print(f"| {group} | {len(errors[group])} | {rates} |")
 
 
 if __name__ == "__main__":

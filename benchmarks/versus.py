@@ -8,6 +8,7 @@ import numpy as np
 from peer import THRESHOLD, Peer
 
 from facevet import Checker
+from facevet.checking.results import Result
 from facevet.media.opening import read_frames
 from facevet.model.runtime import model_path
 from facevet.types import Pixels, Verdict
@@ -26,8 +27,13 @@ class Contest:
 
     def verdicts(self, pixels: Pixels) -> tuple[Verdict, Verdict]:
         """Ours and the peer's, on the largest face."""
-        ours = self.checker.check(pixels, face="largest", colour_order="rgb").verdict
-        return ours, peer_verdict(self._peer_score(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)))
+        return self.ours(pixels).verdict, self.theirs(pixels)
+
+    def ours(self, pixels: Pixels) -> Result:
+        return self.checker.check(pixels, face="largest", colour_order="rgb")
+
+    def theirs(self, pixels: Pixels) -> Verdict:
+        return peer_verdict(self._peer_score(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)))
 
     def peer_score_of_file(self, path: Path) -> float | None:
         """The mean over the frames that our model samples."""

@@ -35,7 +35,8 @@ def main() -> None:
     for is_attack, pixels, box in degrading.labelled_frames(samples):
         labels.append(is_attack)
         for name, degrade in STRESSES.items():
-            verdicts[name].append(contest.verdicts(degrade(pixels, box)))
+            spoiled = degrade(pixels, box)
+            verdicts[name].append((contest.ours(spoiled).verdict, contest.theirs(spoiled)))
     attack = np.array(labels)
     print(f"{attack.sum()} attack and {(~attack).sum()} real frames\n")
     print(

@@ -19,28 +19,28 @@ class Contest:
         self.checker = Checker(model=model_path(model), threads=1)
         [(self.task, self.model)] = self.checker.models.items()
         if self.task == "liveness":
-            self._peer_score = Peer(weights, threads=1).score
+            self._score_bgr = Peer(weights, threads=1).score
         else:
             from meso import Meso
 
-            self._peer_score = Meso(weights).score
-
-    def verdicts(self, pixels: Pixels) -> tuple[Verdict, Verdict]:
-        """Ours and the peer's, on the largest face."""
-        return self.ours(pixels).verdict, self.theirs(pixels)
+            self._score_bgr = Meso(weights).score
 
     def ours(self, pixels: Pixels) -> Result:
+        """On the largest face, as the peer judges."""
         return self.checker.check(pixels, face="largest", colour_order="rgb")
 
     def theirs(self, pixels: Pixels) -> Verdict:
-        return peer_verdict(self._peer_score(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)))
+        return peer_verdict(self._peer_score(pixels))
 
     def peer_score_of_file(self, path: Path) -> float | None:
         """The mean over the frames that our model samples."""
         frames = read_frames(path, self.model.card.sampling)
-        scores = [self._peer_score(cv2.cvtColor(one.pixels, cv2.COLOR_RGB2BGR)) for one in frames]
+        scores = [self._peer_score(one.pixels) for one in frames]
         found = [score for score in scores if score is not None]
         return float(np.mean(found)) if found else None
+
+    def _peer_score(self, pixels: Pixels) -> float | None:
+        return self._score_bgr(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
 
 
 def peer_verdict(score: float | None) -> Verdict:

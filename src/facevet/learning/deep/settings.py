@@ -39,7 +39,7 @@ class LoopSettings(Strict):
     warmup: float = Field(0, ge=0, lt=1)
     """The share of all steps over which the learning rate rises from zero."""
     precision: Literal["auto", "fastest", "fp32", "bf16", "fp16"] = "auto"
-    """`auto` is fp16 on CUDA and fp32 elsewhere."""
+    """`auto` is fp16 on CUDA and fp32 elsewhere. `fastest` also takes bf16 on a CPU that has it."""
     losses: tuple[WeightedLoss, ...] = Field((WeightedLoss(name="bce"),), min_length=1)
     label_smoothing: float = Field(0, ge=0, lt=1)
     balance_classes: bool = False

@@ -15,13 +15,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from facevet.adapting import adapt
+from facevet.core.types import Sample
 from facevet.datasets import read_dataset
 from facevet.evaluation import figures_of
 from facevet.evaluation.scoring import score_samples
 from facevet.metrics.summary import Summary
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
 from facevet.training.splitting import thin
-from facevet.types import Sample
 
 
 def stretch(samples: Sequence[Sample], start: float, end: float, most: int) -> list[Sample]:

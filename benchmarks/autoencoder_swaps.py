@@ -18,13 +18,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from facevet.core.types import Face, Pixels, Sample
 from facevet.faces.detection import detect_faces
-from facevet.inputs.preparing import cut
-from facevet.inputs.regions import alignment
-from facevet.inputs.spec import InputSpec
 from facevet.media.opening import read_frames
 from facevet.media.sampling import Sampling
-from facevet.types import Face, Pixels, Sample
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.crops import alignment, cut
 
 CROP = InputSpec(crop="aligned", scale=1.1, size=64, colour="rgb", resize="area")
 STEPS, BATCH = 3000, 16

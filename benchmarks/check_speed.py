@@ -25,7 +25,7 @@ import numpy as np
 from peer import Peer
 
 from facevet import Checker
-from facevet.checking.batch import check_files
+from facevet.pipeline.batch import check_files
 
 FOLDER_PHOTOS = 100
 LOOP_SECONDS, FPS = 6, 30

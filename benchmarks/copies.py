@@ -19,7 +19,7 @@ from PIL import Image, ImageOps
 from facevet.audit.leaks import Rows, find_leaks
 from facevet.audit.matching import Matcher
 from facevet.audit.signatures import Signature, thumbnail
-from facevet.types import Sample
+from facevet.core.types import Sample
 
 PHOTOS = 100
 SIZES = (1_000, 10_000, 100_000)

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from facevet.core.types import Box, Pixels, Sample
 from facevet.datasets import read_datasets
 from facevet.faces.detection import detect_faces
 from facevet.media.opening import read_frames
 from facevet.media.sampling import Sampling
 from facevet.training.splitting import thin
-from facevet.types import Box, Pixels, Sample
 
 Degradation = Callable[[Pixels, Box], Pixels]
 _GAMMA = 2.2

@@ -23,8 +23,8 @@ from facevet.features.cooccurrence import residual_cooccurrence
 from facevet.features.gabor import gabor_maps
 from facevet.features.glcm import glcm_statistics
 from facevet.features.lbp import SCALES, lbp_codes, lbp_histograms
-from facevet.inputs.resizing import resize
 from facevet.media.images import read_image
+from facevet.pipeline.crops import resize
 from tests.features import references
 
 Kernel = Callable[[np.ndarray], object]

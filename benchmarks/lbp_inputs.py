@@ -12,15 +12,15 @@ from typing import get_args
 
 import numpy as np
 
-from facevet.checking.observing import observe
 from facevet.datasets import read_dataset
-from facevet.inputs.preparing import featurise
-from facevet.inputs.spec import Resize
+from facevet.datasets.extraction import observe
 from facevet.learning.classical.blocks import Table
 from facevet.learning.classical.classifying import Classifier
 from facevet.learning.classical.folds import balanced_accuracy, transformed_folds
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.settings import ClassicalSettings
+from facevet.pipeline.card import Resize
+from facevet.pipeline.crops import featurise
 from facevet.protocols import block_ids
 from facevet.recipes.loading import load_recipe
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from facevet.faces.detection import detect_faces
 from facevet.faces.quality import measure_quality
-from facevet.inputs.preparing import prepare
-from facevet.model.runtime import Model
+from facevet.pipeline.crops import prepare
+from facevet.pipeline.model import Model
 
 LADDERS = {
     "face_pixels": (degrading.face_width, (64, 48, 40, 32, 24, 16)),

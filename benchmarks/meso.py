@@ -12,8 +12,8 @@ import torch
 from torch.nn import functional
 
 from facevet.faces.detection import detect_faces
-from facevet.inputs.preparing import cut
-from facevet.inputs.spec import InputSpec
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.crops import cut
 
 _CROP = InputSpec(crop="square", scale=1.3, size=256, colour="rgb", resize="bilinear")
 _POOLS = 2, 2, 2, 4

@@ -23,11 +23,11 @@ import skimage.data
 from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 
-from facevet.inputs.resizing import resize
 from facevet.learning.deep.backbones import load_backbone
 from facevet.learning.deep.vit_graph import vit_graph
 from facevet.learning.quantising import quantise
 from facevet.media.images import read_image
+from facevet.pipeline.crops import resize
 
 FACES, BATCH = 24, 4
 

@@ -76,9 +76,9 @@ def computing_metrics(scores: Path) -> float:
 
 
 def extracting(warm_up: Path, data: Path, on_dask: bool, workers: int) -> float:
+    from facevet.core.threads import map_threads
     from facevet.datasets import read_dataset
-    from facevet.extraction import extract
-    from facevet.parallel import map_threads
+    from facevet.datasets.extraction import extract
     from facevet.parallel.cluster import open_cluster
     from facevet.recipes.loading import load_recipe
 

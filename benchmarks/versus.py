@@ -8,10 +8,10 @@ import numpy as np
 from peer import THRESHOLD, Peer
 
 from facevet import Checker
-from facevet.checking.results import Result
+from facevet.core.types import Pixels, Verdict
 from facevet.media.opening import read_frames
-from facevet.model.runtime import model_path
-from facevet.types import Pixels, Verdict
+from facevet.pipeline.model import model_path
+from facevet.pipeline.results import Result
 
 
 class Contest:

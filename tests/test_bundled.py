@@ -9,7 +9,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from facevet import Checker
 from facevet.learning.memory import read_memory
-from facevet.model.runtime import Model, model_path
+from facevet.pipeline.model import Model, model_path
 from facevet.recipes.loading import load_recipe
 from tests.support import ROOT, run_facevet, shared
 from tests.support.media import write_video

@@ -11,6 +11,7 @@ import skimage.data
 from matplotlib import cbook
 from PIL import Image
 
+from facevet.core.types import Pixels
 from facevet.faces.detection import detect_faces
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Chance
@@ -18,7 +19,6 @@ from facevet.synthesis.framing import view_of
 from facevet.synthesis.presentation import SIDE, Props, made_up_attack
 from facevet.synthesis.scenes import Scene
 from facevet.synthesis.swaps import made_up_swap
-from facevet.types import Pixels
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 PRESENTATION_SEEDS = (0, 17)

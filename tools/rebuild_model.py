@@ -17,14 +17,14 @@ from typing import get_args
 from PIL import Image
 
 from facevet.audit import group_copies
+from facevet.core.types import Sample, Task
 from facevet.datasets import manifest_row, read_dataset
 from facevet.faces.detection import detect_faces
 from facevet.faces.tones import apparent_tone
 from facevet.media.images import read_image
-from facevet.model.runtime import model_path
+from facevet.pipeline.model import model_path
 from facevet.protocols import group_ids
 from facevet.tables import write_table
-from facevet.types import Sample, Task
 
 Row = dict[str, object]
 

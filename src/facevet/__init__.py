@@ -4,10 +4,10 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 
 if TYPE_CHECKING:
-    from facevet.checking.checker import Checker, check
+    from facevet.pipeline.checker import Checker, check
 
 __all__ = ["Checker", "FacevetError", "check"]
 
@@ -18,5 +18,5 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 def __getattr__(name: str) -> Any:
     # Deferred, so that `facevet --help` loads no decoder or runtime.
     if name in __all__:
-        return getattr(import_module("facevet.checking.checker"), name)
+        return getattr(import_module("facevet.pipeline.checker"), name)
     raise AttributeError(f"module 'facevet' has no attribute {name!r}")

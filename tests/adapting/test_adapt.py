@@ -10,11 +10,11 @@ from facevet import Checker
 from facevet.adapting import adapt
 from facevet.adapting.heads import Head
 from facevet.adapting.holding import part
-from facevet.errors import DataError, FacevetError, ModelError
+from facevet.core.errors import DataError, FacevetError, ModelError
+from facevet.core.types import Sample
 from facevet.learning.memory import MEMORY_KEY, Memory, encode_memory, read_memory
 from facevet.learning.model_file import serialise, set_metadata
-from facevet.model.runtime import Model
-from facevet.types import Sample
+from facevet.pipeline.model import Model
 from tests.support import run_facevet
 from tests.support.media import save, write_video
 from tests.support.models import model_bytes, model_card, write_model

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-from facevet.types import Sample
+from facevet.core.types import Sample
 from tests.support.media import save
 
 

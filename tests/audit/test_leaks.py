@@ -9,7 +9,7 @@ from facevet.audit import group_copies, grouping, refuse_leaks, signatures
 from facevet.audit.likeness import descriptor, is_copy
 from facevet.audit.matching import Matcher
 from facevet.audit.signatures import Signature, thumbnail
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 from facevet.protocols import cut_validation, group_ids, is_ungrouped
 from tests.audit.scenes import COPIES, NEAR_COPIES, photos, sample, scene
 from tests.support.media import save, write_video

@@ -12,12 +12,12 @@ import facevet
 from facevet.calibration import Target, calibrate
 from facevet.calibration.choosing import choose_band
 from facevet.cli.app import app
-from facevet.errors import DataError, FacevetError, ModelError
+from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.evaluation import evaluate
 from facevet.evaluation.record import Band
 from facevet.metrics import error_rates
 from facevet.metrics.outcomes import Categories, Outcomes
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
 from facevet.report.evaluation import write_report
 from tests.support.media import as_attack, portrait, save, write_video
 from tests.support.models import write_model

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from facevet.inputs.spec import InputSpec
 from facevet.learning.classical.learner import ClassicalLearner
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples, Run
+from facevet.pipeline.card import InputSpec
 
 SPEC = InputSpec(crop="box", size=8, colour="grey", resize="bilinear")
 SMALL = {"forest": {"n_estimators": 20}, "xgboost": {"n_estimators": 40}, "mlp": {"max_iter": 60}}

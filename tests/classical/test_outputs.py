@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facevet.inputs.preparing import cut, featurise
+from facevet.core.types import Box, Face
 from facevet.learning.classical.outputs import comparison
 from facevet.learning.contract import Run
 from facevet.methods import load_method
+from facevet.pipeline.crops import cut, featurise
 from facevet.recipes.loading import load_recipe
-from facevet.types import Box, Face
 from tests.classical.making import examples, exported, fit, two_classes
 from tests.support.media import portrait
 

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.features.representations import dct_coefficients
 from facevet.learning.classical import blocks, pca
 from facevet.learning.classical.blocks import Table

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Table
 from facevet.learning.classical.classifying import Classifier
 from facevet.learning.classical.folds import balanced_accuracy, transformed_folds

@@ -1,7 +1,7 @@
 import pytest
 
+from facevet.core.errors import DataError
 from facevet.datasets import manifest_row, read_dataset, read_datasets
-from facevet.errors import DataError
 from facevet.protocols import group_ids, is_ungrouped
 from tests.support.trees import touch
 

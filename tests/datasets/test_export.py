@@ -7,11 +7,11 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from facevet.cli.app import app
+from facevet.core.errors import DataError
 from facevet.datasets import read_dataset
-from facevet.errors import DataError
-from facevet.export import Pictures, export_dataset
-from facevet.inputs.preparing import cut
-from facevet.inputs.spec import InputSpec
+from facevet.datasets.export import Pictures, export_dataset
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.crops import cut
 from facevet.protocols import group_ids
 from tests.support import trees
 from tests.support.media import portrait, save, write_video

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from facevet.core.errors import DataError
+from facevet.core.types import Box, Face
 from facevet.datasets import manifest_row, read_dataset, read_datasets
 from facevet.datasets.annotations import BOX_COLUMNS, LANDMARK_COLUMNS
-from facevet.errors import DataError
 from facevet.protocols import group_ids
-from facevet.types import Box, Face
 from tests.support.trees import touch
 
 ANNOTATED = ",".join(["image_file", *BOX_COLUMNS, *LANDMARK_COLUMNS, "label", "spoof_type"])

@@ -2,8 +2,8 @@
 
 import pytest
 
+from facevet.core.errors import DataError
 from facevet.datasets import local_name
-from facevet.errors import DataError
 from facevet.protocols import make_folds, training_fold
 from tests.support.trees import oulu_list
 

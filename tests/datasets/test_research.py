@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from facevet.core.errors import DataError
 from facevet.datasets import local_name, read_dataset
-from facevet.errors import DataError
 from facevet.protocols import group_ids, make_folds
 from tests.support import shared, trees
 from tests.support.trees import touch

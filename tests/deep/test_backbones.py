@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 import transformers
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
 from facevet.learning.quantising import quantise
 from tests.deep.support import as_if_trained, new_learner, pictures, run_graph, trainable_count
 from tests.support.backbones import tiny_vit

@@ -8,7 +8,7 @@ import torch
 from typer.testing import CliRunner
 
 from facevet.cli.app import app
-from facevet.errors import ModelError
+from facevet.core.errors import ModelError
 from facevet.recipes.checkpoints import checkpoint_model, restore
 from tests.deep.support import examples, new_learner
 from tests.support import shared

@@ -8,7 +8,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from facevet.errors import DataError, TrainingError
+from facevet.core.errors import DataError, TrainingError
 from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.deep.epochs import Epoch, best_first
 from facevet.learning.deep.loop import rate_factor

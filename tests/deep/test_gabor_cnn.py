@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from facevet.errors import RecipeError
-from facevet.inputs.preparing import featurise
+from facevet.core.errors import RecipeError
 from facevet.learning.quantising import quantise
+from facevet.pipeline.crops import featurise
 from tests.deep.support import examples, new_learner, run_graph, trainable_count
 
 

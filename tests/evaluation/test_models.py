@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import facevet
 from facevet.cli.app import app
-from facevet.errors import DataError, FacevetError
+from facevet.core.errors import DataError, FacevetError
 from facevet.evaluation import evaluate, evaluate_scores, read_evaluation
 from tests.support.media import as_attack, portrait, save, write_video
 from tests.support.models import write_model

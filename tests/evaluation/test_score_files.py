@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 from facevet.evaluation import evaluate_scores
 from tests.support import run_facevet
 from tests.support.scores import read_csv, rows_of, write_scores

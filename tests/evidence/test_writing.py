@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from facevet import Checker
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 from facevet.report.evidence import EvidenceReport
 from facevet.report.evidence.exhibits import MANY
 from tests.support.media import as_attack, head, portrait, save, scene, write_video

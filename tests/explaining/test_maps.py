@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from facevet.errors import FacevetError, MediaError
+from facevet.core.errors import FacevetError, MediaError
 from facevet.explaining import AttentionMaps, explain
 from facevet.explaining.occlusion import occlusion_map
-from facevet.model.card import AttentionLayout
+from facevet.pipeline.card import AttentionLayout
 from tests.support.media import as_attack, head, save, scene, write_video
 from tests.support.models import write_model
 

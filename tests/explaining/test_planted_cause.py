@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from facevet import check
+from facevet.core.types import Face
 from facevet.explaining import explain
-from facevet.inputs.regions import crop_region
+from facevet.pipeline.crops import crop_region
 from facevet.training import train
-from facevet.types import Face
 from tests.support.backbones import tiny_vit
 from tests.support.media import head, save
 from tests.support.people import PLAIN, SIDE, room

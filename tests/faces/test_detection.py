@@ -5,14 +5,14 @@ import cv2
 import numpy as np
 import pytest
 
-from facevet.errors import MediaError, ModelError
+from facevet.core.errors import MediaError, ModelError
+from facevet.core.types import Box
 from facevet.faces import detection
 from facevet.faces.detection import detect_faces
 from facevet.faces.geometry import overlap
 from facevet.faces.quality import measure_quality
 from facevet.faces.yunet import network, weights
 from facevet.media.images import read_image
-from facevet.types import Box
 from tests.support import shared
 from tests.support.media import head, portrait, scene
 

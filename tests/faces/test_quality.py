@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from facevet.core.types import Box, Face
 from facevet.faces.detection import detect_faces
 from facevet.faces.limits import QualityLimits
 from facevet.faces.quality import measure_quality
 from facevet.faces.reasons import REASONS, Reason
-from facevet.types import Box, Face
 from tests.support.media import portrait
 
 LIMITS = QualityLimits(

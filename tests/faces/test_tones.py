@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from facevet.core.types import Box
 from facevet.faces.tones import apparent_tone
-from facevet.types import Box
 
 
 @pytest.mark.parametrize(

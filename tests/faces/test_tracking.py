@@ -1,5 +1,5 @@
+from facevet.core.types import Box, Face
 from facevet.faces.tracking import tracker_for
-from facevet.types import Box, Face
 
 
 def face(x, width=100):

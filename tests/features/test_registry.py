@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from facevet.errors import DataError, ModelError
+from facevet.core.errors import DataError, ModelError
 from facevet.features.catalogue import FEATURES
 from facevet.features.registry import check_feature, compute_feature, feature_names
 from tests.support import ROOT
@@ -126,7 +126,7 @@ def python(code, **options):
 
 def test_the_registry_loads_no_kernel_library():
     python(
-        "import sys, facevet.inputs.preparing\n"
+        "import sys, facevet.pipeline.crops\n"
         "assert not {'numba', 'pywt', 'scipy'} & set(sys.modules)"
     )
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
 from facevet.media.folders import find_media
 from facevet.media.images import read_image
 from facevet.media.opening import is_still, open_clip, read_frames

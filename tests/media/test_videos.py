@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
 from facevet.media.opening import open_clip, read_frames
 from facevet.media.sampling import Sampling
 from tests.support.media import portrait, write_video

@@ -1,13 +1,20 @@
 import pytest
 
-from tests.support.people import write_manifest, write_people
+from facevet import Checker
+from tests.support.models import write_model
 
 
-@pytest.fixture(scope="session")
-def rows(tmp_path_factory):
-    return write_people(tmp_path_factory.mktemp("people"))
+@pytest.fixture(scope="package")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "liveness.onnx"
+    return write_model(path, quality={"min_face_pixels": 40, "min_brightness": 40})
 
 
-@pytest.fixture(scope="session")
-def people(rows):
-    return write_manifest(rows[0]["path"].parent / "people.csv", rows)
+@pytest.fixture(scope="package")
+def swap_model(model):
+    return write_model(model.with_name("swap.onnx"), task="deepfake", score=0.5)
+
+
+@pytest.fixture(scope="package")
+def checker(model):
+    return Checker(model=model)

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.protocols import connect, cut_validation, make_folds, training_fold
 from facevet.protocols.groups import group_keys
-from facevet.types import Sample
 
 NUMBERS = count()
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import facevet
 from facevet.cli.app import app
-from facevet.files import sha256_of
+from facevet.core.files import sha256_of
 from tests.serve.support import HOSTILE_NAME, MULTIPART, PART, encoded, post, running
 from tests.support.media import as_attack, write_video
 from tests.support.models import write_model

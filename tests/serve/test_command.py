@@ -15,7 +15,7 @@ import pytest
 from typer.testing import CliRunner
 
 from facevet.cli.app import app
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 from tests.serve.support import HOSTILE_NAME, KEY, post
 
 

@@ -40,7 +40,7 @@ def held(monkeypatch):
 def cramped(models):
     """One photo and two videos at a time, no queue, and two uploads."""
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
-        patch.setattr(service, "usable_cores", lambda: 1)
+        patch.setattr(service, "checking_threads", lambda: 1)
         patch.setattr(service, "_UPLOADS_AT_ONCE", 2)
         client = stack.enter_context(running(models=models, queue=0, stall_seconds=1))
         patch.undo()

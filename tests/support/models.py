@@ -4,7 +4,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from facevet.learning.model_file import serialise
-from facevet.model.card import ModelCard
+from facevet.pipeline.card import ModelCard
 
 _COVERS = {"liveness": ["print", "screen"], "deepfake": ["face_swap"]}
 

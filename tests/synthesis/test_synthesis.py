@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from joblib import parallel_config
 
-from facevet.errors import DataError, RecipeError
+from facevet.core.errors import DataError, RecipeError
+from facevet.core.types import Sample
 from facevet.faces.detection import detect_faces
-from facevet.inputs.spec import InputSpec
+from facevet.pipeline.card import InputSpec
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.codecs import as_photo, as_video
 from facevet.synthesis.drawing import presentation_shot, swap_shot
@@ -21,7 +22,6 @@ from facevet.synthesis.scenes import scene_around, widened, with_person
 from facevet.synthesis.settings import Synthesis
 from facevet.synthesis.shares import draw_pairs
 from facevet.synthesis.swaps import made_up_swap
-from facevet.types import Sample
 from tests.support.media import portrait, save
 
 SPECS = {"face": InputSpec(crop="square", scale=2.5, size=32, colour="rgb", resize="area")}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 from facevet.evaluation.selecting import find_columns
 from facevet.tables import read_table, write_table
 

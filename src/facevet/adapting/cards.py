@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from facevet.adapting.trial import Adaptation
+from facevet.core.types import Sample
 from facevet.evaluation.cards import card_values, counted_sources, earlier_figures
-from facevet.model.card import Figures, ModelCard
-from facevet.model.runtime import Model
-from facevet.types import Sample
+from facevet.pipeline.card import Figures, ModelCard
+from facevet.pipeline.model import Model
 
 _NOT_ADAPTED = "Not adapted"
 _LIMIT = (

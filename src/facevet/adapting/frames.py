@@ -11,25 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facevet.adapting.thinning import Order
-from facevet.checking.observing import crop_from, main_faces, quality_in
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
+from facevet.core.types import Face, Label, Sample
 from facevet.faces.geometry import scaled
 from facevet.faces.reasons import Reason
-from facevet.inputs.preparing import featurise
 from facevet.learning.contract import Inputs
 from facevet.media.clips import Clip, Frame
 from facevet.media.opening import open_clip
 from facevet.media.sampling import Sampling
 from facevet.metrics.curves import Floats
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
-from facevet.parallel import map_threads
-from facevet.progress import track
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
+from facevet.pipeline.stream import sample_faces
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import scene_around
-from facevet.types import Face, Label, Sample
 
 _DECODED_PIXELS = 6e9
 """Over all videos. Three and a half minutes of 720p, which one core decodes in about 20 s."""
@@ -115,14 +114,13 @@ def _read(order: Order, card: ModelCard, pixels: float, varied: float, chance: C
         reach = _reach(clip, pixels)
         indices = Sampling(mode="spread", count=order.frames).select(clip.times[:reach])
         reading, faceless = _Reading(cut_short=reach < len(clip.times)), len(indices)
-        for frame, face in main_faces(clip, indices, specs, sample.face):
+        for sighting in sample_faces(clip, indices, sample.face, specs.values()):
+            frame, face = sighting.frame, sighting.face
             faceless -= 1
-            if failure := card.quality.failure(quality_in(frame, face)):
+            if failure := card.quality.failure(sighting.quality):
                 reading.failures.append(failure)
                 continue
-            seen = {
-                name: featurise(crop_from(frame, face, spec), spec) for name, spec in specs.items()
-            }
+            seen = sighting.inputs(specs)
             reading.rows.append(_Row(Kind.SEEN, seen))
             if card.recipe.get("synthesis") and chance.happens(varied):
                 reading.rows += _variations(frame, face, sample.label, card, chance)

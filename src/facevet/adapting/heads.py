@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from facevet.errors import ModelError
+from facevet.core.errors import ModelError
 from facevet.metrics.curves import Floats
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
 
 _WEIGHT, _BIAS = "head.weight", "head.bias"
 

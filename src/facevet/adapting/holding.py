@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.core.types import Sample
 from facevet.protocols.groups import connect
-from facevet.types import Sample
 
 FOLDS = 4
 _STRETCHES = 2 * FOLDS

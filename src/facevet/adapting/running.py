@@ -12,14 +12,14 @@ from facevet.adapting.frames import Footage, read_footage
 from facevet.adapting.heads import Head
 from facevet.adapting.thinning import thinned
 from facevet.adapting.trial import Adaptation, try_adapting
+from facevet.core.errors import DataError
+from facevet.core.files import write_atomically
+from facevet.core.types import Label, Sample, Task
 from facevet.datasets import Data, read_datasets
-from facevet.errors import DataError
 from facevet.evaluation.selecting import training_notes
 from facevet.faces.reasons import REASONS
-from facevet.files import write_atomically
 from facevet.learning.memory import read_memory
 from facevet.learning.model_file import open_original, serialise
-from facevet.types import Label, Sample, Task
 
 
 def adapt(

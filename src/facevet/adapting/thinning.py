@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple, get_args
 
+from facevet.core.types import Label, Sample
 from facevet.media.opening import is_still
-from facevet.types import Label, Sample
 
 FRAMES_A_CLASS = 100
 _FRAMES_A_VIDEO = 40

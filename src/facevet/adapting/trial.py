@@ -17,7 +17,7 @@ from facevet.learning.memory import Memory
 from facevet.metrics.curves import Floats
 from facevet.metrics.outcomes import Categories, Outcomes
 from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
-from facevet.model.card import ModelCard
+from facevet.pipeline.card import ModelCard
 
 _FEWEST_TO_ADAPT, _FEWEST_TO_TELL = 5, 15
 """Frames of each class."""

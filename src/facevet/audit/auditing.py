@@ -9,7 +9,7 @@ from facevet.audit.labels import find_both_labels
 from facevet.audit.leaks import Rows, find_leaks
 from facevet.audit.likeness import is_copy
 from facevet.audit.shortcuts import find_shortcuts
-from facevet.types import Sample
+from facevet.core.types import Sample
 
 
 @dataclass(frozen=True)

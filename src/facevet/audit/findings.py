@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from facevet.core.types import Sample
 from facevet.protocols.folds import Overlap
-from facevet.types import Sample
 
 Kind = Overlap | Literal["near_copy", "both_labels", "shortcut", "repeat", "unreadable"]
 

@@ -8,8 +8,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from facevet.audit.likeness import is_near_copy
 from facevet.audit.matching import Matcher
 from facevet.audit.signatures import Signature, read_signatures
+from facevet.core.types import Sample
 from facevet.protocols.groups import group_ids
-from facevet.types import Sample
 
 
 def group_copies(samples: Sequence[Sample]) -> list[Sample]:

@@ -9,9 +9,9 @@ from facevet.audit.findings import Finding, counted, name_row
 from facevet.audit.leaks import Rows
 from facevet.audit.likeness import is_copy
 from facevet.audit.signatures import Signature, signed_frames, thumbnail
+from facevet.core.types import Pixels, Sample
 from facevet.faces.detection import detect_faces
 from facevet.media.opening import open_clip
-from facevet.types import Pixels, Sample
 
 # Compression shows more in a face than in the whole picture, though far less than a swap does.
 _SLACK = 1.5

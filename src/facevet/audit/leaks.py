@@ -10,10 +10,10 @@ from facevet.audit.findings import Finding, counted, name_row
 from facevet.audit.likeness import is_copy, is_near_copy
 from facevet.audit.matching import Matcher
 from facevet.audit.signatures import Signature, read_signatures
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.datasets import local_name
-from facevet.errors import DataError
 from facevet.protocols.folds import Overlap
-from facevet.types import Sample
 
 _KEEP_ONE = "Keep each in one split only, and remove its other rows."
 

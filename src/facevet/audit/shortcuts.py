@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from facevet.audit.findings import Finding, counted, name_row
 from facevet.audit.signatures import Signature
-from facevet.types import Label, Sample
+from facevet.core.types import Label, Sample
 
 LEAST_ACCURACY = 0.7
 FALSE_ALARMS = 0.02

@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from facevet.cache import Cache, cache_key
-from facevet.errors import MediaError
-from facevet.extraction.samples import content_of
+from facevet.core.errors import MediaError
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
+from facevet.core.types import Pixels, Sample
+from facevet.datasets.cache import Cache, cache_key
+from facevet.datasets.extraction import content_of
 from facevet.media.clips import Clip, Frame
 from facevet.media.containers import open_video
 from facevet.media.images import open_image
 from facevet.media.opening import open_clip
 from facevet.media.sources import opened
-from facevet.parallel import map_threads
-from facevet.progress import track
-from facevet.types import Pixels, Sample
 
 SIDE = 32
 

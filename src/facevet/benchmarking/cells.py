@@ -7,12 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from facevet.cache import cache_key
+from facevet.core.files import write_atomically
+from facevet.datasets.cache import cache_key
 from facevet.evaluation import write_evaluation
 from facevet.evaluation.record import RunRecord
 from facevet.evaluation.scoring import score_samples
-from facevet.files import write_atomically
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
 from facevet.protocols import Fold
 from facevet.recipes.variants import Variant
 from facevet.training import train_fold

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 from facevet.benchmarking.cells import Cell, run_cell
 from facevet.benchmarking.planning import plan_cells
 from facevet.benchmarking.table import Row, comparison
+from facevet.core.errors import FacevetError, install_advice
+from facevet.core.files import write_atomically
+from facevet.core.progress import track
+from facevet.core.types import Sample
 from facevet.datasets import Data
-from facevet.errors import FacevetError, install_advice
-from facevet.extraction import extract_sample
-from facevet.files import write_atomically
-from facevet.progress import track
+from facevet.datasets.extraction import extract_sample
 from facevet.recipes.schema import Recipe
 from facevet.recipes.variants import list_variants
 from facevet.tables import write_rows
 from facevet.training.running import read_data
-from facevet.types import Sample
 
 if TYPE_CHECKING:
     from facevet.parallel.cluster import Cluster

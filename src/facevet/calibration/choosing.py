@@ -3,7 +3,7 @@
 import numpy as np
 
 from facevet.calibration.target import Target
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 from facevet.evaluation.record import Band
 from facevet.metrics import error_rates, threshold_for_apcer, threshold_for_bpcer
 from facevet.metrics.outcomes import Outcomes

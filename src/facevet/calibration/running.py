@@ -8,8 +8,10 @@ import onnx
 
 from facevet.calibration.choosing import choose_band
 from facevet.calibration.target import Target, refuse_unsupported
+from facevet.core.errors import DataError, FacevetError, ModelError
+from facevet.core.files import write_atomically
+from facevet.core.types import Task
 from facevet.datasets import Data, read_datasets
-from facevet.errors import DataError, FacevetError, ModelError
 from facevet.evaluation.cards import card_values, earlier_figures
 from facevet.evaluation.figures import cautions
 from facevet.evaluation.record import Band
@@ -18,13 +20,11 @@ from facevet.evaluation.score_file import ScoreFile
 from facevet.evaluation.scoring import score_samples
 from facevet.evaluation.selecting import choose_split, training_notes
 from facevet.evaluation.sheet import Sheet, sheet_of
-from facevet.files import write_atomically
 from facevet.learning.model_file import open_original, serialise
 from facevet.metrics.summary import Summary, summarise
-from facevet.model.card import Figures, ModelCard
-from facevet.model.runtime import Model
+from facevet.pipeline.card import Figures, ModelCard
+from facevet.pipeline.model import Model
 from facevet.tables import as_utf8
-from facevet.types import Task
 
 DEFAULT_TARGET = Target("apcer", 0.05)
 

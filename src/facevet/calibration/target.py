@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from facevet.errors import DataError, FacevetError
+from facevet.core.errors import DataError, FacevetError
 from facevet.evaluation.sheet import Sheet
 
 _DOUBT = 0.05

@@ -11,7 +11,7 @@ import typer
 
 from facevet.cli import commands
 from facevet.cli.terminal import printable
-from facevet.errors import FacevetError, install_advice
+from facevet.core.errors import FacevetError, install_advice
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _module in pkgutil.iter_modules(commands.__path__):

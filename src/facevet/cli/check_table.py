@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from facevet.checking.results import Result, TaskResult
 from facevet.cli.terminal import printable
+from facevet.core.types import Task
 from facevet.faces.reasons import REASONS
+from facevet.pipeline.results import Result, TaskResult
 from facevet.report.coverage import TASK_ATTACKS, attacks_in_words, covered_in_words
-from facevet.types import Task
 
 _STYLES = {"bona_fide": "green", "attack": "bold red", "undetermined": "yellow", "error": "red"}
 _UNFOLDED_WIDTH = 1000

@@ -2,8 +2,8 @@
 
 import re
 
+from facevet.core.types import Box, Face, Label, Point, Sample
 from facevet.tables import Row, Table, label_of, normalise
-from facevet.types import Box, Face, Label, Point, Sample
 
 BOX_COLUMNS = tuple(f"face_rect_{field}" for field in Box._fields)
 LANDMARK_COLUMNS = tuple(f"landmark_{number}" for number in range(1, 15))

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from facevet.core.errors import DataError
+from facevet.core.types import Label, Sample, Split
 from facevet.datasets.class_names import ClassName, attack_type_of, class_of, is_filler
 from facevet.datasets.names import is_clutter, natural_order, scope_of, scoped
-from facevet.errors import DataError
 from facevet.media.folders import VIDEO_SUFFIXES, find_media
 from facevet.tables import as_utf8, label_of, normalise, split_of
-from facevet.types import Label, Sample, Split
 
 _log = logging.getLogger(__name__)
 

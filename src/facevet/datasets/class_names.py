@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from facevet.core.types import Label
 from facevet.tables import label_of, normalise
-from facevet.types import Label
 
 _FILLERS = {"clip", "face", "frame", "image", "photo", "picture", "sample", "training", "video"}
 _ATTACK_TYPES = {

@@ -4,11 +4,12 @@ import reprlib
 from functools import cache, partial
 from pathlib import Path
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample, Split
 from facevet.datasets import annotations
 from facevet.datasets.locating import Locator
 from facevet.datasets.names import local_name, scope_of, scoped
 from facevet.datasets.research import LAYOUTS
-from facevet.errors import DataError
 from facevet.media.folders import VIDEO_SUFFIXES
 from facevet.tables import (
     Row,
@@ -21,7 +22,6 @@ from facevet.tables import (
     split_names,
     split_of,
 )
-from facevet.types import Sample, Split
 
 MANIFEST_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split")
 

@@ -8,16 +8,16 @@ from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.datasets.class_folders import read_class_folders
 from facevet.datasets.class_names import attack_type_of, class_of
 from facevet.datasets.manifests import read_manifest
 from facevet.datasets.research import LAYOUTS
 from facevet.datasets.research.layout import Layout
 from facevet.datasets.research.walking import subfolders
-from facevet.errors import DataError
 from facevet.media.folders import MEDIA_SUFFIXES, find_media
 from facevet.tables import split_of
-from facevet.types import Sample
 
 Data = str | Path | Sequence[str | Path]
 """One data set or several."""

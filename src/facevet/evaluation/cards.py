@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from facevet.core.types import Sample
 from facevet.metrics.summary import Summary
-from facevet.model.card import DataSource, Figures, ModelCard
-from facevet.types import Sample
+from facevet.pipeline.card import DataSource, Figures, ModelCard
 
 _KEPT = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.files import sha256_of, write_atomically
 from facevet.evaluation.record import RUN_FILE, RunRecord
 from facevet.evaluation.tables import TABLE_NAMES, tables_of
-from facevet.files import sha256_of, write_atomically
 from facevet.metrics.summary import Summary
 from facevet.tables import write_rows
 

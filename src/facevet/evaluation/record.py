@@ -11,12 +11,12 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from facevet.core.files import sha256_of
+from facevet.core.schema import Strict
+from facevet.core.types import Sample, Verdict
 from facevet.evaluation.scoring import ScoredSample
-from facevet.files import sha256_of
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
-from facevet.schema import Strict
-from facevet.types import Sample, Verdict
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
 
 RUN_FILE = "run.json"
 _LIBRARIES = ("facevet", "numpy", "onnxruntime", "pillow", "av")

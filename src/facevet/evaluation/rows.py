@@ -4,12 +4,12 @@ import reprlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from facevet.core.errors import DataError
+from facevet.core.types import Verdict
 from facevet.datasets import manifest_row
-from facevet.errors import DataError
 from facevet.evaluation.record import Band
 from facevet.evaluation.scoring import ScoredSample
 from facevet.tables import Row, Table, label_of, normalise
-from facevet.types import Verdict
 
 ScoreRow = dict[str, Any]
 """Cells by column. `label` and `verdict` are in our words, and `score` is a float or None."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.datasets import Data, data_paths, read_datasets
-from facevet.errors import DataError
 from facevet.evaluation.figures import Evaluation, all_figures
 from facevet.evaluation.folder import (
     FRAMES_FILE,
@@ -23,9 +24,8 @@ from facevet.evaluation.score_file import ScoreFile
 from facevet.evaluation.scoring import ScoredSample, score_samples
 from facevet.evaluation.selecting import choose_split, find_columns, open_model, training_notes
 from facevet.evaluation.sheet import Sheet, SheetMaker, sheet_of
-from facevet.model.runtime import model_path
+from facevet.pipeline.model import model_path
 from facevet.tables import write_table
-from facevet.types import Sample
 
 
 def evaluate(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.files import sha256_of
 from facevet.evaluation.folder import FRAMES_FILE, SCORES_FILE
 from facevet.evaluation.record import Band, FileRecord, RunRecord
 from facevet.evaluation.rows import DEFAULT_BAND, ScoreRow, columns_of, has_verdicts, read_rows
-from facevet.files import sha256_of
 from facevet.tables import Table, read_table
 
 _REQUIRED = ("path", "label", "score")

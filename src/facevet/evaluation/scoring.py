@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.checking.judging import judge
-from facevet.extraction import Extracted, extract
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
-from facevet.parallel import Mapper, map_threads
-from facevet.types import Sample, Verdict
+from facevet.core.threads import Mapper, map_threads
+from facevet.core.types import Sample, Verdict
+from facevet.datasets.extraction import Extracted, extract
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.judging import judge
+from facevet.pipeline.model import Model
 
 log = logging.getLogger(__name__)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from facevet.errors import DataError, ModelError
+from facevet.core.errors import DataError, ModelError
+from facevet.core.types import Sample, Split
 from facevet.evaluation.record import Band
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
 from facevet.tables import normalise
 from facevet.tables.words import column_names
-from facevet.types import Sample, Split
 
 
 def open_model(model: str | Path, threshold: float | None = None) -> Model:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 from facevet.evaluation.rows import DATA_SET, ScoreRow
 from facevet.evaluation.showcase import Showcase
 from facevet.media.folders import VIDEO_SUFFIXES

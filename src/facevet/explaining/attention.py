@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from facevet.errors import ModelError
+from facevet.core.errors import ModelError
+from facevet.core.types import Pixels
 from facevet.explaining import drawing
-from facevet.model.card import AttentionLayout
-from facevet.model.runtime import Model
-from facevet.types import Pixels
+from facevet.pipeline.card import AttentionLayout
+from facevet.pipeline.model import Model
 
 _COLUMNS, _TILE = 4, 128
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from facevet.types import Pixels
+from facevet.core.types import Pixels
 
 _GAP, _CAPTION = 4, 18
 

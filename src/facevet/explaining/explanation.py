@@ -7,21 +7,21 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from facevet.checking.checker import Checker
-from facevet.checking.observing import crop_from
-from facevet.checking.options import FaceOption, ModelOption
-from facevet.checking.threads import usable_cores
-from facevet.errors import FacevetError, MediaError
+from facevet.core.errors import FacevetError, MediaError
+from facevet.core.threads import checking_threads
+from facevet.core.types import Box, Face, Pixels, Task
 from facevet.explaining.attention import AttentionMaps, attention_maps
 from facevet.explaining.occlusion import FINE, OcclusionMap, occlusion_map
 from facevet.explaining.suspects import face_at, suspect_rows
 from facevet.faces.reasons import REASONS
-from facevet.inputs.preparing import featurise
 from facevet.media.clips import Frame
 from facevet.media.opening import open_clip
 from facevet.media.sources import Source
-from facevet.model.runtime import Model
-from facevet.types import Box, Face, Pixels, Task
+from facevet.pipeline.checker import Checker
+from facevet.pipeline.crops import featurise
+from facevet.pipeline.model import Model
+from facevet.pipeline.options import FaceOption, ModelOption
+from facevet.pipeline.stream import Sighting
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ def explain(
 def explain_face(model: Model, frame: Frame, face: Face, positions: int = FINE) -> Explanation:
     """From the very crops that a check scores."""
     specs = model.card.inputs
-    crops = {name: crop_from(frame, face, spec) for name, spec in specs.items()}
+    crops = {name: Sighting(frame, face).crop(spec) for name, spec in specs.items()}
     inputs = {name: featurise(crops[name], spec) for name, spec in specs.items()}
 
     def score_with(name: str, crop: Pixels) -> float:
         return model.score(inputs | {name: featurise(crop, specs[name])})
 
     occlusion = {
-        name: occlusion_map(partial(score_with, name), crop, positions, usable_cores())
+        name: occlusion_map(partial(score_with, name), crop, positions, checking_threads())
         for name, crop in crops.items()
     }
     score = next(iter(occlusion.values())).score

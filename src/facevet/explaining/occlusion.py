@@ -10,10 +10,10 @@ from itertools import product
 import cv2
 import numpy as np
 
-from facevet.checking.pooling import log_odds
-from facevet.checking.threads import ordered_map
+from facevet.core.threads import map_threads
+from facevet.core.types import Box, Label, Pixels
 from facevet.explaining import drawing
-from facevet.types import Box, Label, Pixels
+from facevet.pipeline.pooling import log_odds
 
 FINE, COARSE = 7, 3
 """Positions of the cover along each side. It is two steps wide: a quarter or half of the side."""
@@ -72,7 +72,7 @@ def occlusion_map(
         return score_of(np.rint(crop + cover * to_mean).astype(np.uint8))
 
     regions = product(_strips(len(crop), positions), repeat=2)
-    covered = np.reshape(list(ordered_map(score_without, regions, threads)), (positions, positions))
+    covered = np.reshape(list(map_threads(score_without, regions, threads)), (positions, positions))
     found = OcclusionMap(crop, score_of(crop), covered)
     if positions > COARSE and np.abs(found.effects()).max() < _NO_EFFECT:
         return occlusion_map(score_of, crop, COARSE, threads)

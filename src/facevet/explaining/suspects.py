@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 
-from facevet.checking.results import FaceResult, TaskResult
-from facevet.types import Face
+from facevet.core.types import Face
+from facevet.pipeline.results import FaceResult, TaskResult
 
 _LEAST_SECONDS_APART = 0.4
 

@@ -7,10 +7,10 @@ only when that leaves doubt.
 import cv2
 import numpy as np
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
+from facevet.core.types import Box, Face, Pixels
 from facevet.faces.geometry import overlap, roll_degrees
 from facevet.faces.yunet.network import Detections, load_detector
-from facevet.types import Box, Face, Pixels
 
 MAX_FACES = 300
 BYSTANDER_SHARE = 1 / 3

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from facevet.types import Box, Face
+from facevet.core.types import Box, Face
 
 
 def intersection(first: Box, second: Box) -> Box:

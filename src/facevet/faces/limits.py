@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from facevet.core.schema import Strict
 from facevet.faces.reasons import Reason
-from facevet.schema import Strict
 
 if TYPE_CHECKING:
     from facevet.faces.quality import Quality

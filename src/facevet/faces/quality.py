@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from facevet.core.types import Box, Face, Pixels
 from facevet.faces.geometry import intersection, roll_degrees, scaled
-from facevet.types import Box, Face, Pixels
 
 MEASURED_PIXELS = 96
 """A face is brought to this size first, so that the measures don't depend on its own."""

@@ -9,7 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from facevet.types import Box, Pixels
+from facevet.core.types import Box, Pixels
 
 LOWEST_DEGREES = {"light": 41, "medium": 10, "brown": -30, "dark": -90}
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol, TypeAlias
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
+from facevet.core.types import Box, Face
 from facevet.faces.geometry import intersection, overlap, separation
-from facevet.types import Box, Face
 
 MAX_TRACKS = 2000
 

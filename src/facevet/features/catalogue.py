@@ -10,10 +10,10 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from facevet.core.schema import Strict
+from facevet.core.types import Pixels
 from facevet.features import gabor, representations
 from facevet.features.pictures import Colour
-from facevet.schema import Strict
-from facevet.types import Pixels
 
 
 def _distinct(wavelengths: tuple[float, ...]) -> tuple[float, ...]:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.core.types import Pixels
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 BINS = 16
 HISTOGRAM_NAMES = tuple(f"colour_{channel}_{index}" for channel in "rgb" for index in range(BINS))

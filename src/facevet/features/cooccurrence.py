@@ -6,11 +6,11 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Pixels
 from facevet.features.colour import to_grey
 from facevet.features.compiling import compiled
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 Variant = Literal["pairs", "triples"]
 

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Pixels
 from facevet.features.colour import to_grey
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 WAVELENGTHS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0)
 ORIENTATIONS = tuple(step * np.pi / 16 for step in range(16))

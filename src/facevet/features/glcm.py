@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.core.types import Pixels
 from facevet.features.colour import to_grey
 from facevet.features.compiling import compiled
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 NAMES = tuple(
     f"glcm_{name}" for name in ("contrast", "energy", "homogeneity", "entropy", "correlation")

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.core.types import Pixels
 from facevet.features.colour import to_grey
-from facevet.types import Pixels
 
 NAMES = ("grey_variance", "sobel_mean", "sobel_variance", "sobel_skewness", "sobel_kurtosis")
 

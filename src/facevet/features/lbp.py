@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Pixels
 from facevet.features.compiling import compiled
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 SCALES = ((8, 1), (16, 2), (24, 3))
 """The number of neighbours and their distance in pixels."""

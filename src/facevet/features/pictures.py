@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 
 Colour = Literal["grey", "rgb", "any"]
 

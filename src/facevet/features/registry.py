@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from facevet.errors import DataError, ModelError
+from facevet.core.errors import DataError, ModelError
+from facevet.core.schema import describe_problems
+from facevet.core.types import Pixels
 from facevet.features.catalogue import FEATURES, Feature
 from facevet.features.pictures import require_shape
-from facevet.schema import describe_problems
-from facevet.types import Pixels
 
 
 def compute_feature(

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.core.types import Pixels
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 
 def flat_pixels(image: Pixels) -> NDArray[np.uint8]:

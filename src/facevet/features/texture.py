@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Pixels
 from facevet.features import colour, gabor, glcm, gradient, wavelets
 from facevet.features import lbp as patterns
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 Layout = Literal["whole", "blocks"]
 

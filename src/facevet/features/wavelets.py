@@ -4,9 +4,9 @@ import numpy as np
 import pywt
 from numpy.typing import NDArray
 
+from facevet.core.types import Pixels
 from facevet.features.colour import to_grey
 from facevet.features.pictures import require_picture
-from facevet.types import Pixels
 
 LEVELS = 5
 SMALLEST = 2**LEVELS

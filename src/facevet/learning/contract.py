@@ -9,9 +9,8 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from facevet.inputs.spec import InputSpec
-from facevet.model.card import AttentionLayout
-from facevet.schema import Strict
+from facevet.core.schema import Strict
+from facevet.pipeline.card import AttentionLayout, InputSpec
 
 Inputs = Mapping[str, np.ndarray]
 
@@ -77,7 +76,7 @@ class Learner(Protocol):
         """Scores from 0 to 1, higher meaning attack, 0.5 being the method's own boundary."""
 
     def to_onnx(self) -> onnx.ModelProto:
-        """A float32 graph as `facevet.model.runtime` describes, giving the same scores."""
+        """A float32 graph as `facevet.pipeline.model` describes, giving the same scores."""
 
     def write_outputs(self, train: Examples, validation: Examples | None) -> None:
         """Write the method's own pictures (PNG) and tables (CSV) into the run's folder."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from facevet.files import write_atomically
+from facevet.core.files import write_atomically
 
 CLASS_NAMES = ("bona fide", "attack")
 CLASS_COLOURS = ("#0072b2", "#d55e00")

@@ -14,13 +14,13 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from facevet.errors import ModelError
+from facevet.core.errors import ModelError
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
 from facevet.learning.contract import Examples
 from facevet.learning.model_file import serialise, set_metadata
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
-from facevet.parallel import map_threads
-from facevet.progress import track
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
 
 MEMORY_KEY = "facevet.memory"
 

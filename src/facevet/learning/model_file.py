@@ -5,10 +5,10 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from facevet.errors import ModelError
-from facevet.model.card import CARD_KEY, ModelCard
-from facevet.model.runtime import Model, model_path
-from facevet.types import Task
+from facevet.core.errors import ModelError
+from facevet.core.types import Task
+from facevet.pipeline.card import CARD_KEY, ModelCard
+from facevet.pipeline.model import Model, model_path
 
 
 def serialise(graph: onnx.ModelProto, card: ModelCard) -> bytes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Protocol, Self
 
-from facevet.types import Pixels
+from facevet.core.types import Pixels
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from facevet.errors import MediaError
-from facevet.types import Pixels
+from facevet.core.errors import MediaError
+from facevet.core.types import Pixels
 
 PQ, HLG = 16, 18
 """The transfer functions of HDR video, by their codes in ITU-T H.273."""

@@ -13,7 +13,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
 from facevet.media import limits
 from facevet.media.truncation import is_cut_short
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
 from facevet.media.sources import opened
 
 IMAGE_SUFFIXES = frozenset({

@@ -10,12 +10,12 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
+from facevet.core.types import Pixels
 from facevet.media import limits
 from facevet.media.clips import Clip, Frame, Stills
 from facevet.media.colour import srgb_pixels
 from facevet.media.sources import Source, opened
-from facevet.types import Pixels
 
 _FORMATS = ("PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")

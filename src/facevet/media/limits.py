@@ -1,6 +1,6 @@
 """The most that is read. Each limit is above what cameras write, and checked before decoding."""
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
 
 MAX_PIXELS = 120_000_000
 MAX_JPEG_PIXELS = 210_000_000

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
+from facevet.core.types import Pixels
 from facevet.media import limits
 from facevet.media.clips import Clip, Frame, Stills
 from facevet.media.images import pillow_clip, upright_pixels
-from facevet.types import Pixels
 
 ColourOrder = Literal["rgb", "bgr"]
 Picture: TypeAlias = Image.Image | np.ndarray

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
 from facevet.media.clips import Clip, Frame
 from facevet.media.images import image_clip, is_animation, open_image
 from facevet.media.sampling import Sampling

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from facevet.schema import Strict
+from facevet.core.schema import Strict
 
 _HELD_SECONDS = 1.05
 """A frame that is shown for longer is held. One a second is still an ordinary rate."""

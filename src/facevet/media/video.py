@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from facevet.errors import MediaError
+from facevet.core.errors import MediaError
+from facevet.core.types import Pixels
 from facevet.media import limits
 from facevet.media.clips import Frame
 from facevet.media.colour import HLG, PQ, tone_map
 from facevet.media.containers import damaged, open_video, read_timeline
-from facevet.types import Pixels
 
 _MOST_SECONDS_LOST = 1.0
 # In HEVC, a higher temporal layer may depend on a frame that is marked as no reference.

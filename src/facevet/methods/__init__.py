@@ -3,7 +3,7 @@
 import pkgutil
 from importlib import import_module
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
 from facevet.learning.contract import Method
 
 

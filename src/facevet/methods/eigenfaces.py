@@ -5,10 +5,8 @@ from typing import get_args
 
 import numpy as np
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.features.representations import inverse_dct
-from facevet.inputs.preparing import featurise
-from facevet.inputs.spec import FeatureSpec
 from facevet.learning.classical.blocks import Floats
 from facevet.learning.classical.learner import ClassicalLearner
 from facevet.learning.classical.pca import Pca
@@ -16,6 +14,8 @@ from facevet.learning.classical.settings import ClassicalSettings, Subset
 from facevet.learning.classical.transform import subset_of
 from facevet.learning.contract import Examples, Method
 from facevet.learning.figures import gallery
+from facevet.pipeline.card import FeatureSpec
+from facevet.pipeline.crops import featurise
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.core.types import Verdict
 from facevet.metrics.curves import Floats, share
-from facevet.types import Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 BONA_FIDE, ATTACK, UNDETERMINED = range(len(VERDICTS))

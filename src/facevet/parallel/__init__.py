@@ -1,5 +1,1 @@
-"""Spreading work over this machine's cores, or over a Dask cluster."""
-
-from facevet.parallel.mapping import Mapper, cores, map_threads
-
-__all__ = ["Mapper", "cores", "map_threads"]
+"""Spreading work over a Dask cluster."""

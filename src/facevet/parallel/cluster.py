@@ -8,9 +8,9 @@ from typing import Any
 
 from distributed import Client, KilledWorker, SpecCluster
 
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
+from facevet.core.threads import Item, Outcome, in_order
 from facevet.parallel.deploying import batch_cluster, local_cluster
-from facevet.parallel.mapping import Item, Result, in_order
 
 _BATCH = 8
 _BATCHES_AHEAD_PER_WORKER = 4
@@ -24,7 +24,7 @@ class Cluster:
         self._workers = max(workers, sum(client.nthreads().values()))
         self._executor: Executor = client.get_executor(pure=False)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Many short tasks: their results in order, with few of them in flight."""
         remaining = iter(items)
         batches = iter(lambda: list(itertools.islice(remaining, _BATCH)), [])
@@ -33,8 +33,8 @@ class Cluster:
             yield from results
 
     def outcomes(
-        self, function: Callable[[Item], Result], items: Sequence[Item]
-    ) -> Iterator[tuple[Item, Result | BaseException]]:
+        self, function: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Outcome | BaseException]]:
         """Long tasks: each item with its result or its error, as it ends."""
         futures = {self._executor.submit(function, item): item for item in items}
         suspects = []
@@ -82,5 +82,5 @@ def open_cluster(
         yield Cluster(client, workers or 1)
 
 
-def _apply(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+def _apply(function: Callable[[Item], Outcome], batch: list[Item]) -> list[Outcome]:
     return [function(item) for item in batch]

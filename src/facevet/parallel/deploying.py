@@ -18,9 +18,9 @@ from distributed import LocalCluster, SpecCluster
 from distributed.core import Status
 from distributed.system import MEMORY_LIMIT
 
-from facevet.cache import Cache
-from facevet.errors import FacevetError
-from facevet.parallel.mapping import cores
+from facevet.core.errors import FacevetError
+from facevet.core.threads import usable_cores
+from facevet.datasets.cache import Cache
 
 _LOOPBACK = "127.0.0.1"
 _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -38,13 +38,13 @@ log = logging.getLogger(__name__)
 
 def default_workers() -> int:
     """One for each core, as far as memory allows."""
-    return max(1, min(cores(), MEMORY_LIMIT // _BYTES_PER_WORKER))
+    return max(1, min(usable_cores(), MEMORY_LIMIT // _BYTES_PER_WORKER))
 
 
 @contextmanager
 def local_cluster(workers: int | None) -> Iterator[SpecCluster]:
     workers = workers or default_workers()
-    threads = max(1, cores() // workers)
+    threads = max(1, usable_cores() // workers)
     # This replaces Dask's own list, whose malloc setting makes every large array a system call.
     before_start = dict.fromkeys(_THREAD_POOLS, threads)
     with (

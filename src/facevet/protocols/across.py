@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.protocols.folds import Cut, Fold, by_source
 from facevet.protocols.within import missing_lists, official_parts
-from facevet.types import Sample
 
 
 def cross_dataset(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:

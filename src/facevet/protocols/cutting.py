@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
+from facevet.core.types import Label, Sample
 from facevet.protocols.groups import apart_from, block_ids
-from facevet.types import Label, Sample
 
 Parts = tuple[list[Sample], list[Sample]]
 _Counts = Counter[tuple[str, Label]]

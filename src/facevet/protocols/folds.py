@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from facevet.core.types import Sample
 from facevet.protocols.cutting import cut_validation
 from facevet.protocols.groups import is_ungrouped
-from facevet.types import Sample
 
 Overlap = Literal["file", "copy", "recording", "subject"]
 

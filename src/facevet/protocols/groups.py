@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from facevet.types import Sample
+from facevet.core.types import Sample
 
 RUNS = 10
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.datasets.research import LAYOUTS
 from facevet.datasets.research.siw import DOMAIN_LISTS, WHERE_PUBLISHED
-from facevet.errors import DataError
 from facevet.protocols.folds import Cut, Fold
 from facevet.protocols.unseen_attacks import leave_one_attack_out
 from facevet.protocols.within import official, official_parts
 from facevet.tables import split_names
-from facevet.types import Sample
 
 _PHONES = "123456"
 

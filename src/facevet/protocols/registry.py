@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.protocols import across, published, within
 from facevet.protocols.folds import Cut, Fold
 from facevet.protocols.unseen_attacks import leave_one_attack_out
-from facevet.types import Sample
 
 PROTOCOLS: dict[str, Callable[..., Iterable[Fold]]] = {
     "official": within.official,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.protocols.cutting import cut_validation
 from facevet.protocols.folds import STRADDLING, Cut, Fold, by_source
 from facevet.protocols.groups import apart_from, group_ids
-from facevet.types import Sample
 
 _TEST_SHARE = 0.2
 

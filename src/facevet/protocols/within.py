@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.datasets.research import LAYOUTS
-from facevet.errors import DataError
 from facevet.protocols.cutting import Parts, cut_identities, cut_validation
 from facevet.protocols.folds import STRADDLING, Cut, Fold, by_source
 from facevet.protocols.groups import RUNS, block_ids
-from facevet.types import Sample
 
 
 def official(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from facevet.model.card import AttentionLayout, ModelCard
+from facevet.pipeline.card import AttentionLayout, ModelCard
 from facevet.recipes.schema import Recipe
 
 

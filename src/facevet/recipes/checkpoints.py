@@ -5,16 +5,16 @@ from typing import NamedTuple, NoReturn
 
 from pydantic import ValidationError
 
-from facevet.errors import ModelError
+from facevet.core.errors import ModelError
+from facevet.core.schema import describe_problems
 from facevet.learning.contract import Run
 from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.model_file import serialise
 from facevet.methods import load_method
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
 from facevet.recipes.cards import recipe_card
 from facevet.recipes.schema import Recipe
-from facevet.schema import describe_problems
 
 
 class Restored(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from facevet.errors import ModelError, RecipeError
+from facevet.core.errors import ModelError, RecipeError
+from facevet.core.schema import describe_problems
 from facevet.features.registry import check_feature
 from facevet.methods import load_method
 from facevet.recipes.schema import Recipe
-from facevet.schema import describe_problems
 from facevet.tables import as_utf8
 
 BUILTIN = Path(__file__).parent / "builtin"

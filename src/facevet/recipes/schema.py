@@ -4,13 +4,12 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from facevet.core.schema import Strict
+from facevet.core.types import Task
 from facevet.faces.limits import QualityLimits
-from facevet.inputs.spec import InputSpec
 from facevet.media.sampling import Sampling
-from facevet.model.card import DataSource, Pooling
-from facevet.schema import Strict
+from facevet.pipeline.card import DataSource, InputSpec, Pooling
 from facevet.synthesis.settings import Synthesis
-from facevet.types import Task
 
 
 class Validation(Strict):

@@ -12,10 +12,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue, ValidationError
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
+from facevet.core.schema import Strict, describe_problems
 from facevet.recipes.loading import builtin_names, load_recipe, parse_overrides, read_yaml
 from facevet.recipes.schema import Recipe
-from facevet.schema import Strict, describe_problems
 
 STUDIES = Path(__file__).parent / "studies"
 MAX_VARIANTS = 1000

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from facevet.core.files import write_atomically
+from facevet.core.progress import track
 from facevet.evaluation import read_evaluation
 from facevet.evaluation.folder import REPORT_FILE
-from facevet.files import write_atomically
-from facevet.progress import track
 from facevet.report import plots
 from facevet.report.evaluation import SMALL_PLOT_HEIGHT, band_of, curves_of, write_report
 from facevet.report.pages import render

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from facevet.core.files import write_atomically
 from facevet.evaluation import Evaluation
 from facevet.evaluation.figures import implied_band
 from facevet.evaluation.folder import REPORT_FILE
 from facevet.evaluation.record import Band
 from facevet.evaluation.rows import DATA_SET
-from facevet.files import write_atomically
 from facevet.metrics import eer
 from facevet.metrics.outcomes import Outcomes
 from facevet.metrics.summary import UNSPECIFIED

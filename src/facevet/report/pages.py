@@ -9,8 +9,8 @@ from typing import Any
 import jinja2
 from PIL import Image
 
+from facevet.core.types import Pixels
 from facevet.report import wording
-from facevet.types import Pixels
 
 
 def render(template: str, **values: Any) -> bytes:

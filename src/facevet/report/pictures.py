@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from facevet.errors import DataError, MediaError
+from facevet.core.errors import DataError, MediaError
 from facevet.evaluation.record import RunRecord
 from facevet.evaluation.rows import DATA_SET, ScoreRow
 from facevet.faces.detection import detect_faces
-from facevet.inputs.regions import crop_region
-from facevet.inputs.spec import InputSpec
 from facevet.media.opening import open_clip
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.crops import crop_region
 from facevet.report.pages import data_uri, picture_uri
 from facevet.tables import read_table
 

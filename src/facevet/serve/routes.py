@@ -7,14 +7,14 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from facevet.checking.results import Result
+from facevet.core.types import Task
 from facevet.faces.reasons import REASONS
-from facevet.model.card import ModelCard
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.results import Result
 from facevet.serve.monitoring import Metrics
 from facevet.serve.refusals import Refusal
 from facevet.serve.service import Service
 from facevet.serve.settings import Settings
-from facevet.types import Task
 
 # Described rather than declared: FastAPI would read the whole upload before any limit applied.
 _CHECK_FORM = {

@@ -12,7 +12,7 @@ from typing import Any
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 from facevet.serve.app import create_app
 from facevet.serve.monitoring import SHARED_FOLDER_VARIABLE
 from facevet.serve.settings import Settings, is_loopback

@@ -10,13 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from facevet.checking.checker import Checker
-from facevet.checking.options import load_models
-from facevet.checking.threads import usable_cores
-from facevet.errors import FacevetError, ModelError
-from facevet.inputs.preparing import featurise
+from facevet.core.errors import FacevetError, ModelError
+from facevet.core.threads import checking_threads
 from facevet.media.opening import is_still
-from facevet.model.runtime import Model
+from facevet.pipeline.checker import Checker
+from facevet.pipeline.crops import featurise
+from facevet.pipeline.model import Model
+from facevet.pipeline.options import load_models
 from facevet.serve.lanes import Lane, Places
 from facevet.serve.monitoring import Metrics
 from facevet.serve.settings import Settings
@@ -35,7 +35,7 @@ class Service:
         for model in self.checker.models.values():
             _warm_up(model)
 
-        cores = usable_cores()
+        cores = checking_threads()
         self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
         # Never one thread alone, or a long video would hold up every short one.
         self._videos = Lane("video", max(2, cores // 2), settings.queue, retry_seconds=10)

@@ -4,7 +4,7 @@ import ipaddress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 
 KEY_VARIABLE = "FACEVET_API_KEY"
 

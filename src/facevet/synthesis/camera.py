@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
+from facevet.core.types import Pixels
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
-from facevet.types import Pixels
 
 
 def filmed(picture: Canvas, chance: Chance, harshness: float = 1) -> Pixels:

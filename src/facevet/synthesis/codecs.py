@@ -6,8 +6,8 @@ import av
 import numpy as np
 from PIL import Image
 
+from facevet.core.types import Pixels
 from facevet.synthesis.chance import Chance
-from facevet.types import Pixels
 
 
 def as_photo(pixels: Pixels, chance: Chance) -> Pixels:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facevet.inputs.preparing import prepare
-from facevet.inputs.spec import InputSpec
+from facevet.core.types import Box, Face, Pixels
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.crops import prepare
 from facevet.synthesis.camera import filmed
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.codecs import as_photo, as_video
@@ -14,7 +15,6 @@ from facevet.synthesis.framing import View, moved, tilt, view_of, warped
 from facevet.synthesis.presentation import Props, as_seen, live_view, made_up_attack
 from facevet.synthesis.scenes import Scene, widened
 from facevet.synthesis.swaps import made_up_swap, softened
-from facevet.types import Box, Face, Pixels
 
 _TIGHTEST_CONTEXT = 1.15
 

@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 from joblib import Parallel, delayed
 
-from facevet.errors import DataError, MediaError, RecipeError
-from facevet.inputs.spec import InputSpec
+from facevet.core.errors import DataError, MediaError, RecipeError
+from facevet.core.progress import track
+from facevet.core.types import Pixels, Sample
 from facevet.learning.contract import Examples
 from facevet.learning.rows import RowWriter
 from facevet.media.folders import find_media
 from facevet.media.images import read_image
-from facevet.progress import track
+from facevet.pipeline.card import InputSpec
 from facevet.protocols import block_ids
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.drawing import presentation_shot, swap_shot
@@ -23,7 +24,6 @@ from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import Scene, scenes_of, with_person
 from facevet.synthesis.settings import Synthesis
 from facevet.synthesis.shares import Pair, draw_pairs
-from facevet.types import Pixels, Sample
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from facevet.core.types import Box, Face
 from facevet.synthesis.chance import Canvas, Chance
 from facevet.synthesis.paint import to_canvas
 from facevet.synthesis.scenes import Scene
-from facevet.types import Box, Face
 
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 

@@ -6,8 +6,8 @@ from functools import cache
 import cv2
 import numpy as np
 
+from facevet.core.types import Pixels, Point
 from facevet.synthesis.chance import Canvas
-from facevet.types import Pixels, Point
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 

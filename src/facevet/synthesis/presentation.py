@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from facevet.core.types import Pixels
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
 from facevet.synthesis.framing import View, backdrop, moved, tilt, view_of, warped
@@ -13,7 +14,6 @@ from facevet.synthesis.held import Held, fingers, skin_of
 from facevet.synthesis.prints import cut_out, filling_paper, on_paper
 from facevet.synthesis.scenes import Scene
 from facevet.synthesis.screens import filling_screen, on_screen
-from facevet.types import Pixels
 
 SIDE = 208
 """The effects' sizes in pixels suit a view this wide."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from facevet.core.types import Box, Face, Pixels, Sample
 from facevet.faces.detection import detect_faces
 from facevet.media.opening import read_frames
 from facevet.media.sampling import Sampling
-from facevet.types import Box, Face, Pixels, Sample
 
 _MATTE_FACE_SIDE = 32
 

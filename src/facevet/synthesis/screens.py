@@ -6,11 +6,11 @@ import string
 import cv2
 import numpy as np
 
+from facevet.core.types import Pixels
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
 from facevet.synthesis.framing import View, backdrop
 from facevet.synthesis.held import Edges, Held, edges_around
-from facevet.types import Pixels
 
 
 def on_screen(view: View, room: Pixels, chance: Chance) -> Held:

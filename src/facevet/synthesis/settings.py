@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from facevet.schema import Strict
+from facevet.core.schema import Strict
 
 
 class Synthesis(Strict):

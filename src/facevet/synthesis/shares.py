@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Label, Sample
 from facevet.synthesis.chance import Chance
-from facevet.types import Label, Sample
 
 
 class Pair(NamedTuple):

@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Label
 from facevet.tables.escaping import unescape
 from facevet.tables.words import column_names, label_of
-from facevet.types import Label
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 30

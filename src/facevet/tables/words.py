@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from facevet.types import Label, Split
+from facevet.core.types import Label, Split
 
 _BONA_FIDE = "bona_fide bonafide real live genuine authentic original pristine client"
 _ATTACK = (

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from facevet.files import write_atomically
+from facevet.core.files import write_atomically
 from facevet.tables.escaping import escape
 
 

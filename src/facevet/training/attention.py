@@ -8,7 +8,7 @@ from PIL import Image
 from facevet.explaining.attention import attention_maps
 from facevet.learning.contract import Examples
 from facevet.learning.figures import CLASS_NAMES
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
 
 
 def write_attention(folder: Path, model: Model, examples: Examples) -> None:

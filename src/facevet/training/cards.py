@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
+from facevet.core.threads import Mapper, map_threads
+from facevet.core.types import Sample
+from facevet.datasets.extraction import Extracted, extract
 from facevet.evaluation.cards import card_values, counted_sources
 from facevet.evaluation.figures import figures_of
 from facevet.evaluation.scoring import frame_scores, judge_sample
-from facevet.extraction import Extracted, extract
 from facevet.learning.model_file import serialise
-from facevet.model.card import Figures, ModelCard
-from facevet.model.runtime import Model
-from facevet.parallel import Mapper, map_threads
+from facevet.pipeline.card import Figures, ModelCard
+from facevet.pipeline.model import Model
 from facevet.protocols import is_ungrouped
 from facevet.recipes.cards import recipe_card
 from facevet.recipes.schema import Recipe
 from facevet.training.fitting import Fitted
 from facevet.training.thresholds import FIXED, choose_thresholds
-from facevet.types import Sample
 
 _RULES = {
     "fixed": "at the fixed threshold",

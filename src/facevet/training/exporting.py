@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import onnx
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.contract import Examples, Inputs
 from facevet.learning.model_file import serialise
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
 from facevet.training.fitting import Fitted
 
 TOLERANCE = 1e-3

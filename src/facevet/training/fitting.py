@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from facevet.cache import cache_key
-from facevet.errors import DataError, MediaError
-from facevet.extraction.examples import Skipped, collect_examples
-from facevet.extraction.samples import content_of
+from facevet.core.errors import DataError, MediaError
+from facevet.core.threads import Mapper, map_threads
+from facevet.core.types import Sample
+from facevet.datasets.cache import cache_key
+from facevet.datasets.extraction import content_of
 from facevet.learning.contract import Examples, Learner, Run
 from facevet.methods import load_method
-from facevet.parallel import Mapper, map_threads
 from facevet.protocols import block_ids
 from facevet.recipes.schema import Recipe
 from facevet.synthesis.examples import synthesise
+from facevet.training.examples import Skipped, collect_examples
 from facevet.training.splitting import thin
-from facevet.types import Sample
 
 _NAMED_IN_A_MESSAGE = 5
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from facevet.extraction.examples import Skipped
-from facevet.files import write_atomically
+from facevet.core.files import write_atomically
 from facevet.tables import write_table
+from facevet.training.examples import Skipped
 
 _INDEX = ".written"
 

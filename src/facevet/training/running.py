@@ -8,20 +8,21 @@ from typing import Any
 
 import onnx
 
+from facevet.core.files import write_atomically
+from facevet.core.threads import Mapper, map_threads
+from facevet.core.types import Sample
 from facevet.datasets import Data, data_paths, read_datasets
-from facevet.extraction.examples import Skipped
-from facevet.files import write_atomically
 from facevet.learning.contract import Learner
 from facevet.learning.memory import add_memory
 from facevet.learning.model_file import check_destination, serialise
-from facevet.model.card import ModelCard
-from facevet.model.runtime import Model
-from facevet.parallel import Mapper, map_threads
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
 from facevet.protocols import Fold, training_fold
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
 from facevet.training.attention import write_attention
 from facevet.training.cards import refitted_card, unvalidated_card, validated_card
+from facevet.training.examples import Skipped
 from facevet.training.exporting import checked_graph
 from facevet.training.fitting import Fitted, fit
 from facevet.training.outputs import outputs_folder, replacing_outputs, write_skipped
@@ -31,7 +32,6 @@ from facevet.training.splitting import (
     thinned_for,
     without_leaks,
 )
-from facevet.types import Sample
 
 log = logging.getLogger(__name__)
 

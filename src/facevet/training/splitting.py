@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from facevet.audit import group_copies, refuse_leaks
-from facevet.errors import DataError
+from facevet.core.errors import DataError
+from facevet.core.types import Label, Sample
 from facevet.protocols import Fold
 from facevet.recipes.schema import Recipe
-from facevet.types import Label, Sample
 
 _PLACE = "facevet.place"
 

@@ -71,7 +71,7 @@ def command(
 ) -> None:
     """Compare recipes or settings in one table. Run the same command again to resume."""
     from facevet.benchmarking import benchmark
-    from facevet.parallel import cores
+    from facevet.core.threads import usable_cores
     from facevet.recipes.loading import parse_overrides
     from facevet.recipes.variants import parse_grid
     from facevet.report.benchmark import write_benchmark_report
@@ -81,7 +81,7 @@ def command(
     def open_for(cells: int) -> AbstractContextManager["Cluster | None"]:
         if not (cluster or options):
             # A lone cell uses all cores by threads, and so needs no cluster started.
-            if min(cells, workers or cores()) == 1:
+            if min(cells, workers or usable_cores()) == 1:
                 return nullcontext()
             if not (workers or find_spec("distributed")):
                 logging.getLogger(__name__).info("Cells run side by side with the cluster extra.")

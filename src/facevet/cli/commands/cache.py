@@ -11,7 +11,7 @@ def command(
     """Show or clear the stored crops and features. FACEVET_CACHE names their folder."""
     from rich.filesize import decimal
 
-    from facevet.cache import Cache
+    from facevet.datasets.cache import Cache
 
     cache = Cache()
     files, size = cache.clear() if clear else cache.usage()

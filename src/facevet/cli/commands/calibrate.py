@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from facevet.cli.options import BundledTask, NewModel, OwnModel, SplitChoice
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 
 
 def command(

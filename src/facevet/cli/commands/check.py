@@ -49,17 +49,17 @@ def command(
     # Pillow remarks on large pictures and odd tags, for which facevet has its own rules.
     warnings.filterwarnings("ignore", module="PIL")
     with _starting_up() as beside:
-        from facevet.checking.options import load_models
-        from facevet.checking.threads import threads_per_file
+        from facevet.core.threads import checking_threads
         from facevet.media.folders import list_files
+        from facevet.pipeline.options import load_models
 
         files = list_files(paths)
-        threads = threads_per_file(len(files))
+        threads = checking_threads(len(files))
         models = beside.submit(load_models, task, model, threads)
 
-        from facevet.checking.batch import check_files
-        from facevet.checking.checker import Checker
         from facevet.faces.yunet.network import load_detector
+        from facevet.pipeline.batch import check_files
+        from facevet.pipeline.checker import Checker
 
         load_detector()
         table = None

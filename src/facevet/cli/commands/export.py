@@ -30,8 +30,8 @@ def command(
     scale: Annotated[float, typer.Option(min=0.1, max=10, help="Grow each crop this much.")] = 1.0,
 ) -> None:
     """Write a data set as a CSV manifest, with frames, crops and annotations on request."""
-    from facevet.export import Pictures, export_dataset
-    from facevet.inputs.spec import InputSpec
+    from facevet.datasets.export import Pictures, export_dataset
+    from facevet.pipeline.card import InputSpec
 
     if math.isnan(scale):
         raise typer.BadParameter("is not a number.", param_hint="--scale")

@@ -31,7 +31,7 @@ def command(
     cluster_options: ClusterOptions = None,
 ) -> None:
     """Train a model. Run the same command again to resume after an interrupt."""
-    from facevet.parallel import Mapper, map_threads
+    from facevet.core.threads import Mapper, map_threads
     from facevet.recipes.loading import load_recipe, parse_overrides
     from facevet.training import train
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from facevet.core.types import Sample
 from facevet.datasets.research.landmarks import has
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.walking import VIDEO
 from facevet.tables import split_of
-from facevet.types import Sample
 
 _FOLDERS = r"?(?:train|test)_release/(?P<split>train|test)_release/(?P<person>\d+)"
 _FILES = rf"{_FOLDERS}/(?P<clip>[1-8]|HR_[1-4]){VIDEO}"

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, TypeAdapter
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample, Split
 from facevet.datasets.research.landmarks import has
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_json, read_lines
 from facevet.datasets.research.walking import IMAGE
-from facevet.errors import DataError
-from facevet.types import Sample, Split
 
 _FILES = rf"data/train|test/(?P<subject>\d+)/live|spoof/\d+{IMAGE}"
 _TYPES = (

@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
+from facevet.core.types import Sample
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_json
 from facevet.datasets.research.walking import VIDEO, Found, walk
 from facevet.tables import read_table, split_of
-from facevet.types import Sample
 
 _SAMPLE_FOLDER = "train_sample_videos"
 _TRAINING_FOLDER = rf"dfdc_train_part_\d+|{_SAMPLE_FOLDER}"

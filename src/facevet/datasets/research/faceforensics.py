@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from pydantic import TypeAdapter
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample
 from facevet.datasets.research.landmarks import any_of, has, only
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_json
 from facevet.datasets.research.walking import VIDEO, Found
-from facevet.errors import DataError
 from facevet.tables import split_of
-from facevet.types import Sample
 
 _METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter")
 _METHOD = f"(?P<method>{'|'.join(_METHODS)})"

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from facevet.core.errors import DataError
+from facevet.core.types import Sample, Split
 from facevet.datasets.names import scoped
 from facevet.datasets.research.landmarks import Recogniser
 from facevet.datasets.research.walking import Found, walk
-from facevet.errors import DataError
-from facevet.types import Sample, Split
 
 _log = logging.getLogger(__name__)
 

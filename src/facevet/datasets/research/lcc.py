@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from facevet.core.types import Sample
 from facevet.datasets.research.landmarks import has
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.walking import IMAGE
 from facevet.tables import split_of
-from facevet.types import Sample
 
 _FILES = (
     r"LCC_FASD_(?P<split>training|development|evaluation)/(?P<class>real|spoof|fake)/"

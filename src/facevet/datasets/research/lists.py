@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from facevet.errors import DataError
+from facevet.core.errors import DataError
 
 Shape = TypeVar("Shape")
 

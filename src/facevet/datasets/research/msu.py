@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from facevet.core.types import Sample, Split
 from facevet.datasets.research.landmarks import has
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_lines
 from facevet.datasets.research.walking import VIDEO
-from facevet.types import Sample, Split
 
 _FILES = (
     r"?scene01/(?:real|attack)/(?P<class>real|attack)_client(?P<client>\d+)"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from facevet.core.types import Sample
 from facevet.datasets.research.landmarks import has
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.walking import VIDEO
 from facevet.tables import split_of
-from facevet.types import Sample
 
 _FILES = (
     r"?(?:train|dev|test)_files/(?P<split>train|dev|test)_files/"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from facevet.core.types import Sample
 from facevet.datasets.research.landmarks import has
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.walking import VIDEO
 from facevet.tables import split_of
-from facevet.types import Sample
 
 _PART = r"?replayattack-(?:train|devel|test)/(?:replayattack-)?(?P<split>train|devel|test)"
 _CLIENT = r"client(?P<client>\d+)_session01"

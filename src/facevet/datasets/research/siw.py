@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from facevet.core.types import Sample, Split
 from facevet.datasets.research.landmarks import any_of, has, only
 from facevet.datasets.research.layout import Download, Layout
 from facevet.datasets.research.lists import read_lines
 from facevet.datasets.research.walking import VIDEO
 from facevet.tables import split_of
-from facevet.types import Sample, Split
 
 _TYPES = {
     "replay": "replay",

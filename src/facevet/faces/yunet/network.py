@@ -12,9 +12,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from facevet.core.types import Pixels
 from facevet.faces.yunet import weights
 from facevet.faces.yunet.graph import STRIDES, build_graph
-from facevet.types import Pixels
 
 Detections = NDArray[np.float64]
 """One row a face: x, y, width, height, five landmarks as x and y, and confidence."""

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import ModelError
+from facevet.core.errors import ModelError
+from facevet.core.files import write_atomically
 from facevet.faces.yunet.protobuf import read_fields
-from facevet.files import write_atomically
 
 FILE_VARIABLE = "FACEVET_FACE_DETECTOR"
 FILE_NAME = "face_detection_yunet_2023mar.onnx"

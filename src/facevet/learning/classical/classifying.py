@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.classifiers import CLASSIFIERS
 from facevet.learning.classical.graph import Value

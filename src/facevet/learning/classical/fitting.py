@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Table
 from facevet.learning.classical.classifying import Classifier
 from facevet.learning.classical.folds import ablate, transformed_folds

@@ -7,14 +7,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.classifying import Classifier
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.resampling import resample
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.classical.transform import Transform
-from facevet.parallel import map_threads
-from facevet.progress import track
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import onnx
 
-from facevet.errors import DataError, RecipeError
+from facevet.core.errors import DataError, RecipeError
 from facevet.features.registry import feature_names
 from facevet.learning.classical.blocks import Floats, Table
 from facevet.learning.classical.classifying import Classifier, own_convergence_reports
@@ -19,7 +19,7 @@ from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.classical.transform import Transform
 from facevet.learning.contract import Examples, Inputs, Run
 from facevet.learning.figures import CLASS_NAMES
-from facevet.model.card import AttentionLayout
+from facevet.pipeline.card import AttentionLayout
 
 
 class ClassicalLearner:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Table
 from facevet.learning.classical.graph import Value
 

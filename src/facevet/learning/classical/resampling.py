@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices
 
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
 from facevet.learning.classical.classifiers import CLASSIFIERS
 from facevet.learning.classical.classifying import Classifier
 from facevet.learning.classical.folds import Fold, balanced_accuracy
 from facevet.learning.classical.settings import ClassicalSettings
-from facevet.parallel import map_threads
-from facevet.progress import track
 
 GRID_FACTORS = (0.25, 0.5, 1, 2, 4)
 

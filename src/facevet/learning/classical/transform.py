@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices, Table
 from facevet.learning.classical.graph import Value
 from facevet.learning.classical.labelled import Labelled

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
 from facevet.learning.deep.pretrained import load_pretrained
 from facevet.learning.deep.vit import ACTIVATIONS, Block, Stem, Vit
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from facevet.core.threads import in_order
 from facevet.learning.contract import Inputs
-from facevet.parallel.mapping import in_order
 
 Rows: TypeAlias = Inputs | Tensor
 """A model's named inputs, or the embeddings that a frozen body made of them."""

@@ -7,9 +7,9 @@ from typing import Self, get_args
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
+from facevet.core.types import Label, Pixels
 from facevet.learning.deep.epochs import Epoch
 from facevet.learning.deep.pictures import face_grid
-from facevet.types import Label, Pixels
 
 
 class Board:

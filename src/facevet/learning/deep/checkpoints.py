@@ -11,10 +11,10 @@ import safetensors.torch
 from pydantic import Field, JsonValue
 from torch import Tensor
 
-from facevet.errors import ModelError
-from facevet.files import write_atomically
+from facevet.core.errors import ModelError
+from facevet.core.files import write_atomically
+from facevet.core.schema import Strict
 from facevet.learning.deep.epochs import Epoch
-from facevet.schema import Strict
 
 log = logging.getLogger(__name__)
 

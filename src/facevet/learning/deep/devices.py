@@ -2,7 +2,7 @@
 
 import torch
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 

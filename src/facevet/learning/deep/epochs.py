@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from facevet.core.schema import Strict
 from facevet.metrics import auc, eer, error_rates
-from facevet.schema import Strict
 
 
 class Epoch(Strict):

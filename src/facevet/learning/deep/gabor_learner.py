@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facevet.errors import RecipeError
-from facevet.inputs.preparing import featurise
+from facevet.core.errors import RecipeError
+from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Run
 from facevet.learning.deep.batches import apply_to_all
 from facevet.learning.deep.classifier import Classifier
@@ -17,7 +17,7 @@ from facevet.learning.deep.graphs import GraphWriter
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.settings import GaborSettings
 from facevet.learning.quantising import Spread
-from facevet.types import Pixels
+from facevet.pipeline.crops import featurise
 
 _STAGES = {"one_stage": (10,), "three_stage": (32, 64, 128)}
 _WIDTH, _DROPOUT = 128, 0.5

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from torch import nn
 
-from facevet.errors import ModelError, TrainingError
+from facevet.core.errors import ModelError, TrainingError
+from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Inputs, Run
 from facevet.learning.deep.batches import Rows, apply_to_all
 from facevet.learning.deep.checkpoints import (
@@ -28,9 +29,8 @@ from facevet.learning.deep.epochs import Epoch, best_first, validation_figures
 from facevet.learning.deep.losses import Targets, combined_loss, targets_of, type_classes
 from facevet.learning.deep.pictures import draw_epochs, face_grid
 from facevet.learning.deep.settings import Augmentation, LoopSettings
-from facevet.model.card import AttentionLayout
+from facevet.pipeline.card import AttentionLayout
 from facevet.tables import write_rows
-from facevet.types import Pixels
 
 log = logging.getLogger(__name__)
 

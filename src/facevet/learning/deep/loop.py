@@ -15,6 +15,7 @@ import torch
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
+from facevet.core.progress import track
 from facevet.learning.deep.augmentation import augment
 from facevet.learning.deep.batches import Rows, gather, in_batches, prefetched, shuffled
 from facevet.learning.deep.checkpoints import OptimiserState
@@ -22,7 +23,6 @@ from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.devices import number_type
 from facevet.learning.deep.losses import Loss, Targets
 from facevet.learning.deep.settings import Augmentation, LoopSettings
-from facevet.progress import track
 
 _PRECISIONS = {torch.float32: "32-true", torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
 _MOMENTUM = 0.9

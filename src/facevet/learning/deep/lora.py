@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
 from facevet.learning.deep.settings import LoraSettings
 from facevet.learning.deep.vit import Vit
 

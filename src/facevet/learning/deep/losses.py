@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from facevet.errors import DataError, RecipeError
+from facevet.core.errors import DataError, RecipeError
 from facevet.learning.contract import Examples
 from facevet.learning.deep.classifier import Outputs
 from facevet.learning.deep.settings import LoopSettings

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from facevet.core.types import Pixels
 from facevet.learning.deep.epochs import Epoch
 from facevet.learning.figures import CLASS_NAMES, figure
-from facevet.types import Pixels
 
 _COLUMNS, _TILE, _CAPTION = 4, 128, 20
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt
 
-from facevet.schema import Strict
+from facevet.core.schema import Strict
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Projection = Literal["q", "k", "v", "output", "mlp"]

@@ -5,7 +5,8 @@ import onnx
 import torch
 from torch import nn
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
+from facevet.core.types import Pixels
 from facevet.learning.contract import Run
 from facevet.learning.deep.backbones import load_backbone
 from facevet.learning.deep.classifier import Classifier
@@ -13,8 +14,7 @@ from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.lora import add_adapters
 from facevet.learning.deep.settings import LoraSettings, ProbeSettings
 from facevet.learning.deep.vit_graph import vit_graph
-from facevet.model.card import AttentionLayout
-from facevet.types import Pixels
+from facevet.pipeline.card import AttentionLayout
 
 
 class VitLearner(DeepLearner):

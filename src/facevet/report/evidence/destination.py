@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
 
 _SIGNATURE = b'<p class="kind">facevet \xc2\xb7 Evidence report</p>'
 _SIGNED_WITHIN = 1 << 16

@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from facevet.checking.observing import crop_from
-from facevet.checking.results import FaceResult, MediaFacts, Result
-from facevet.checking.threads import usable_cores
+from facevet.core.threads import checking_threads
+from facevet.core.types import Box, Label, Task
 from facevet.explaining import Explanation, OcclusionMap
 from facevet.explaining.drawing import enlarged
 from facevet.explaining.explanation import explain_face
 from facevet.explaining.occlusion import COARSE, FINE
 from facevet.explaining.suspects import face_at, suspect_rows
-from facevet.inputs.spec import InputSpec
 from facevet.media.clips import Frame
 from facevet.media.opening import open_clip
-from facevet.model.runtime import Model
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.model import Model
+from facevet.pipeline.results import FaceResult, MediaFacts, Result
+from facevet.pipeline.stream import Sighting
 from facevet.report.pages import picture_uri
-from facevet.types import Box, Label, Task
 
 MANY = 20
 """Past this many files, or faces in a file, a face that passed gets the cheaper maps."""
@@ -92,7 +92,7 @@ def add_pictures(
     lead = min(people, key=_is_no_attack, default=None)
     scene_index = lead.face.frames[lead.shown_rows[0]] if lead else media.frames // 2
     scene = None
-    with open_clip(file, usable_cores()) as clip:
+    with open_clip(file, checking_threads()) as clip:
         for frame in clip.frames(sorted(wanted) or [scene_index]):
             if frame.index == scene_index or lead is None:
                 scene = _scene(frame, people, _BRIEF_SCENE_SIDE if brief else _SCENE_SIDE)
@@ -119,7 +119,7 @@ def _add_frame(
     person: Person, row: int, frame: Frame, models: Mapping[Task, Model], brief: bool
 ) -> None:
     face = face_at(person.face, row)
-    person.stills[row] = picture_uri(crop_from(frame, face, _STILL), _STILL.size)
+    person.stills[row] = picture_uri(Sighting(frame, face).crop(_STILL), _STILL.size)
     for task, rows in person.suspects.items():
         if rows[:1] == [row]:
             in_full = not brief or person.face.tasks[task].verdict != "bona_fide"

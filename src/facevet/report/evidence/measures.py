@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facevet.core.types import Task
 from facevet.faces.limits import QualityLimits
 from facevet.faces.quality import Quality
-from facevet.types import Task
 
 _HEADINGS = {
     "face_pixels": "Width, pixels",

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import get_args
 
-from facevet.checking.pooling import Stretch
-from facevet.checking.results import MediaFacts, Result
+from facevet.core.types import Task
 from facevet.faces.tracking import Choice
-from facevet.model.card import ModelCard
+from facevet.pipeline.card import ModelCard
+from facevet.pipeline.pooling import Stretch
+from facevet.pipeline.results import MediaFacts, Result
 from facevet.report.coverage import TASK_ATTACKS, attacks_in_words
 from facevet.report.evidence.phrases import stretches
-from facevet.types import Task
 
 _NOTABLE_GAP_SECONDS = 1.5
 

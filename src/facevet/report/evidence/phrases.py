@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from facevet.checking.pooling import Stretch
+from facevet.pipeline.pooling import Stretch
 
 _MOST_STRETCHES = 12
 

@@ -7,8 +7,8 @@ from math import ceil, floor
 
 import numpy as np
 
-from facevet.checking.pooling import Stretch
-from facevet.checking.results import FaceResult, TaskResult
+from facevet.pipeline.pooling import Stretch
+from facevet.pipeline.results import FaceResult, TaskResult
 from facevet.report.evidence.phrases import moment
 
 _COLUMNS = 800

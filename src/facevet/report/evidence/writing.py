@@ -11,12 +11,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from facevet.checking.options import FaceOption, parse_face
-from facevet.checking.results import Result
-from facevet.errors import FacevetError
+from facevet.core.errors import FacevetError
+from facevet.core.files import sha256_of, write_atomically
+from facevet.core.types import Task
 from facevet.faces.reasons import REASONS
-from facevet.files import sha256_of, write_atomically
-from facevet.model.runtime import Model
+from facevet.pipeline.model import Model
+from facevet.pipeline.options import FaceOption, parse_face
+from facevet.pipeline.results import Result
 from facevet.report.coverage import covered_in_words
 from facevet.report.evidence import phrases
 from facevet.report.evidence.destination import checked_destination
@@ -25,7 +26,6 @@ from facevet.report.evidence.measures import measures
 from facevet.report.evidence.omissions import omissions
 from facevet.report.evidence.timeline import timelines
 from facevet.report.pages import render, render_in_pieces
-from facevet.types import Task
 
 _CHANGED = (
     "The file changed while it was being checked, so it is shown without a hash or pictures. "

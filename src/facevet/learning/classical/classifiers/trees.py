@@ -8,7 +8,7 @@ from scipy.special import logit
 from scipy.stats import randint
 from sklearn.ensemble import RandomForestClassifier
 
-from facevet.errors import RecipeError
+from facevet.core.errors import RecipeError
 from facevet.learning.classical.blocks import Floats
 from facevet.learning.classical.classifiers.kind import Kind
 from facevet.learning.classical.classifiers.margins import from_log_odds

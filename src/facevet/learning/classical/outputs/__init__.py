@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.folds import Ablation, ablate
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.outputs import pictures, tables

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facevet.errors import TrainingError
+from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.fitting import Fitted, fit_classifier
 from facevet.learning.classical.labelled import Labelled

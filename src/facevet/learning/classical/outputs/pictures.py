@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from facevet.inputs.preparing import featurise
 from facevet.learning.classical.fitting import Fitted
 from facevet.learning.classical.folds import Ablation
 from facevet.learning.classical.labelled import Labelled
@@ -19,6 +18,7 @@ from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.learning.figures import CLASS_COLOURS, CLASS_NAMES, figure, gallery
 from facevet.metrics import Curve, auc
+from facevet.pipeline.crops import featurise
 
 if TYPE_CHECKING:
     from facevet.learning.classical.learner import ClassicalLearner

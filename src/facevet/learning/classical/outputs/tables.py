@@ -7,6 +7,7 @@ from typing import Any, get_args
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+from facevet.core.types import Label
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.fitting import Fitted
 from facevet.learning.classical.outputs.comparison import Contender
@@ -17,7 +18,6 @@ from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.metrics import auc, error_rates
 from facevet.tables import write_rows, write_table
-from facevet.types import Label
 
 _LABELS = get_args(Label)
 

@@ -1,1 +1,0 @@
-"""From a photo or video to verdicts."""

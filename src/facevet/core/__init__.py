@@ -1,0 +1,1 @@
+"""The words and small tools that every other package shares."""

@@ -1,1 +1,0 @@
-"""From a frame and a face to what a model receives."""

@@ -1,1 +1,0 @@
-"""Model files: their cards, and running them."""

@@ -1,0 +1,47 @@
+"""Checking many files and folders at once."""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+
+from facevet.core.threads import checking_threads, map_threads
+from facevet.pipeline.checker import Checker
+from facevet.pipeline.options import FaceOption
+from facevet.pipeline.results import Result
+from facevet.pipeline.verdicts import error_result
+
+_FILES_AHEAD = 16
+"""For each thread, so that the others keep working behind one slow file."""
+
+
+def check_files(
+    checker: Checker,
+    files: Sequence[str],
+    face: FaceOption = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Generator[Result, None, None]:
+    """Results in the order given. `advance` is told of each further fraction of a file."""
+    abandoned = threading.Event()
+
+    def check_one(file: str) -> Result:
+        reported = 0.0
+
+        def progress(done: int, total: int) -> None:
+            nonlocal reported
+            if abandoned.is_set():  # Else Ctrl-C would wait for the end of a long video.
+                raise CancelledError
+            advance(done / total - reported)
+            reported = done / total
+
+        if os.path.isdir(file) and os.access(file, os.R_OK):  # noqa: PTH112
+            result = error_result(file, "The folder holds no photos or videos.", checker.models)
+        else:
+            result = checker.check(file, face=face, progress=progress)
+        advance(1 - reported)
+        return result
+
+    try:
+        yield from map_threads(check_one, files, min(checking_threads(), len(files)), _FILES_AHEAD)
+    finally:
+        abandoned.set()

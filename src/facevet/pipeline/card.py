@@ -1,0 +1,120 @@
+"""The card: everything about a model that is not its graph. It is JSON in the file's metadata."""
+
+import json
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, ValidationError, model_validator
+
+from facevet.core.errors import ModelError
+from facevet.core.schema import Strict, describe_problems
+from facevet.core.types import Task
+from facevet.faces.limits import QualityLimits
+from facevet.media.sampling import Sampling
+
+Resize = Literal["bilinear", "bicubic", "lanczos", "area", "opencv_bilinear", "nearest"]
+
+
+class FeatureSpec(Strict):
+    """A function of `facevet.features`. Its version rises whenever its values change."""
+
+    name: str
+    version: int = 1
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class InputSpec(Strict):
+    """One named input.
+
+    Crops: `box` is the face box grown `scale` times; `square` has `scale` times the box's mean
+    side; `aligned` levels the eyes; `patch` is the face's middle at the camera's own resolution;
+    `frame` is the whole picture. Without a feature the input is uint8, size x size x 3 (RGB) or
+    size x size (grey).
+    """
+
+    crop: Literal["box", "square", "aligned", "patch", "frame"]
+    scale: float = Field(default=1.0, gt=0, le=10)
+    size: int = Field(ge=8, le=1024)
+    colour: Literal["rgb", "grey"]
+    resize: Resize
+    feature: FeatureSpec | None = None
+
+    @property
+    def crop_shape(self) -> tuple[int, ...]:
+        return (self.size, self.size, 3) if self.colour == "rgb" else (self.size, self.size)
+
+
+CARD_KEY = "facevet.card"
+FORMAT_VERSION = 1
+
+
+class Pooling(Strict):
+    """How one person's frame scores become one score."""
+
+    rule: Literal["mean", "worst_window"] = "mean"
+    window_seconds: float = Field(default=2.0, gt=0, le=3600)
+
+
+class DataSource(Strict):
+    name: str
+    terms: str = "not stated"
+    bona_fide: int | None = None
+    attack: int | None = None
+
+
+class Figures(Strict):
+    """Rates as fractions, under the keys of `metrics.json`, with how they were measured."""
+
+    data: str
+    method: str
+    values: dict[str, float]
+
+
+class AttentionLayout(Strict):
+    """How the tokens of the `attention` output map onto an input: the class token and any
+    registers lead, then come grid x grid patches, row by row."""
+
+    input: str
+    grid: int = Field(ge=1)
+    leading_tokens: int = Field(default=1, ge=1)
+
+
+class ModelCard(Strict):
+    format_version: Literal[1] = 1
+    name: str
+    method: str
+    task: Task
+    covers: tuple[str, ...]
+    inputs: dict[str, InputSpec] = Field(min_length=1)
+    accept_below: float = Field(ge=0, le=1)
+    reject_from: float = Field(ge=0, le=1)
+    sampling: Sampling
+    pooling: Pooling
+    quality: QualityLimits
+    attention: AttentionLayout | None = None
+    recipe: dict[str, JsonValue] = Field(default_factory=dict)
+    training_data: tuple[DataSource, ...] = ()
+    validation: tuple[Figures, ...] = ()
+    limits: tuple[str, ...] = ()
+    terms: str = "not stated"
+    history: tuple[str, ...] = ()
+    facevet_version: str = ""
+
+    @model_validator(mode="after")
+    def _thresholds_in_order(self) -> Self:
+        if self.accept_below > self.reject_from:
+            raise ValueError("accept_below is above reject_from")
+        return self
+
+
+def parse_card(text: str, origin: str) -> ModelCard:
+    try:
+        fields = json.loads(text)
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ModelError(f"{origin} has model format {version}. Upgrade facevet to read it.")
+        return ModelCard.model_validate(fields)
+    except (ValueError, RecursionError) as error:
+        cause = describe_problems(error) if isinstance(error, ValidationError) else "not JSON"
+        raise ModelError(
+            f"{origin} has a damaged card ({cause}). Copy the file again, or train it again."
+        ) from error

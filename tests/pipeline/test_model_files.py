@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from facevet import Checker, FacevetError
+from facevet.core.errors import ModelError
+from facevet.learning.model_file import set_metadata
+from facevet.pipeline.card import CARD_KEY, parse_card
+from facevet.pipeline.model import Model
+from tests.support.media import head
+from tests.support.models import model_bytes, model_card
+
+CARD = json.loads(model_card().model_dump_json())
+NEW_FEATURE = CARD["inputs"]["face"] | {"feature": {"name": "not yet invented"}}
+CROP = {"face": np.zeros((32, 32, 3), np.uint8)}
+
+
+def with_card(card):
+    graph = onnx.load_from_string(model_bytes())
+    del graph.metadata_props[:]
+    if card is not None:
+        set_metadata(graph, CARD_KEY, card if isinstance(card, str) else json.dumps(card))
+    return graph.SerializeToString()
+
+
+def test_a_card_survives_its_file():
+    assert Model(model_bytes()).card == model_card()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "damaged or is not an ONNX"),
+        (model_bytes()[:300], "damaged or is not an ONNX"),
+        (with_card(None), "without a facevet card"),
+        (with_card("[" * 100_000), "not JSON"),
+        (with_card(CARD | {"format_version": 2}), "Upgrade facevet"),
+        (with_card(CARD | {"accept_below": 0.9}), "accept_below is above"),
+        (with_card(CARD | {"treshold": 1}), "treshold: unknown key"),
+        (with_card(CARD | {"inputs": {"face": NEW_FEATURE}}), "Unknown feature"),
+        (with_card(model_card(size=64).model_dump_json()), "does not match its card"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_or_foreign_file_gets_a_remedy(content, cause):
+    with pytest.raises(ModelError, match=cause):
+        Model(content)
+
+
+def test_a_score_that_is_not_a_number_is_never_a_verdict():
+    with pytest.raises(ModelError, match="not from 0 to 1"):
+        Model(model_bytes(score=np.nan)).score(CROP)
+
+
+def test_a_gpu_that_does_not_start_leaves_the_cpu_and_a_clean_stdout(monkeypatch, capfd):
+    asked, session = [], onnxruntime.InferenceSession
+
+    def start(*arguments, providers, **options):
+        asked.append(providers[0])
+        if len(providers) > 1:
+            raise RuntimeError("no driver")
+        return session(*arguments, providers=providers, **options)
+
+    installed = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: installed)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", start)
+    assert Model(model_bytes(score=0.25)).score(CROP) == pytest.approx(0.25)
+    assert [asked[0][0], asked[1]] == installed
+    assert capfd.readouterr().out == ""
+
+
+def _keys(value, trail=()):
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield (*trail, key)
+        yield from _keys(inner, (*trail, key))
+
+
+_WORDS = st.sampled_from(["aligned", "patch", "frame", "grey", "all", "random", "mean", "lbp"])
+_NUMBERS = st.floats() | st.floats(0, 1) | st.integers()
+_VALUES = st.recursive(
+    st.none() | st.booleans() | _NUMBERS | _WORDS | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("name"), inner),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=200)
+@given(keys=st.sampled_from(list(_keys(CARD))), value=_NUMBERS | _WORDS | _VALUES)
+def test_any_card_gives_a_verdict_or_a_message(tmp_path_factory, keys, value):
+    card = inner = json.loads(json.dumps(CARD))
+    for key in keys[:-1]:
+        inner = inner[key]
+    inner[keys[-1]] = value
+    path = tmp_path_factory.getbasetemp() / "fuzzed.onnx"
+    path.write_bytes(with_card(card))
+    try:
+        result = Checker(model=path, threads=1).check([head(45)] * 3, colour_order="rgb")
+    except FacevetError as error:
+        assert "facevet" in str(error) or "train" in str(error) or "eature" in str(error)
+    else:
+        json.dumps(result.to_dict(), allow_nan=False)
+
+
+@given(st.text())
+def test_text_that_is_no_card_is_refused(text):
+    with pytest.raises(ModelError):
+        parse_card(text, "A file")

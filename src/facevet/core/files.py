@@ -6,6 +6,17 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
+from facevet.core.errors import FacevetError
+
+
+def refuse_to_replace(path: Path, overwrite: bool) -> None:
+    """Call it before any work. An empty file, as `mktemp` makes, has nothing to lose."""
+    if not overwrite and path.is_file() and path.stat().st_size:
+        raise FacevetError(
+            f"{path} exists already. Give --out another name, or replace it with --overwrite "
+            "(overwrite=True in Python)."
+        )
+
 
 def write_atomically(path: Path, content: bytes | Iterator[bytes], durable: bool = True) -> None:
     """Replace `path` in one step: a kill or a full disk leaves the old file as it was.

@@ -21,7 +21,7 @@ from facevet.evaluation import figures_of
 from facevet.evaluation.scoring import score_samples
 from facevet.metrics.summary import Summary
 from facevet.pipeline.model import Model
-from facevet.training.splitting import thin
+from facevet.protocols import thin
 
 
 def stretch(samples: Sequence[Sample], start: float, end: float, most: int) -> list[Sample]:
@@ -62,7 +62,8 @@ def main() -> None:
                 (data / sample.label).mkdir(parents=True, exist_ok=True)
                 shutil.copy(sample.path, data / sample.label / f"{place}{sample.path.suffix}")
             started = time.perf_counter()
-            head = "adapted" if adapt(data, out, model=options.model).adapted else "original"
+            result = adapt(data, out, model=options.model, overwrite=True)
+            head = "adapted" if result.adapted else "original"
             start = f"{names[number]} | {head} | {time.perf_counter() - started:.0f}"
             for tested in dict.fromkeys([number, (number + 1) % len(cameras)]):
                 rates = change(before[tested], errors(out, later[tested]))

@@ -13,7 +13,7 @@ from facevet.datasets import read_datasets
 from facevet.faces.detection import detect_faces
 from facevet.media.opening import read_frames
 from facevet.media.sampling import Sampling
-from facevet.training.splitting import thin
+from facevet.protocols import thin
 
 Degradation = Callable[[Pixels, Box], Pixels]
 _GAMMA = 2.2

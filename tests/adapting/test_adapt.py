@@ -1,5 +1,7 @@
 """The model calls a bluish face an attack, and the camera to adapt to has a blue cast."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 import pytest
@@ -8,8 +10,9 @@ from hypothesis import strategies as st
 
 from facevet import Checker
 from facevet.adapting import adapt
+from facevet.adapting.footage import plan_reading
 from facevet.adapting.heads import Head
-from facevet.adapting.holding import part
+from facevet.adapting.trial import part
 from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.core.types import Sample
 from facevet.learning.memory import MEMORY_KEY, Memory, encode_memory, read_memory
@@ -109,7 +112,7 @@ def test_labels_that_say_nothing_keep_the_original_head(model, tmp_path):
 
 
 def test_a_kind_of_attack_that_was_not_shown_is_still_caught(camera, tmp_path):
-    """The remembered prints are purple: less blue than the camera's live faces, and less green."""
+    """The replay buffer's prints are purple: less blue and green than the camera's live faces."""
     noise = np.random.default_rng(0).normal(0, 4, (2, 200, 3))
     live, prints = noise + np.array([[170, 140, 120], [120, 60, 135]])[:, None]
     labels = np.repeat([0, 1], 200)
@@ -125,7 +128,7 @@ def test_a_kind_of_attack_that_was_not_shown_is_still_caught(camera, tmp_path):
     assert result.adapted
     assert result.after["hter"] < result.before["hter"]
     assert np.mean(prints @ weight + bias > 0) > 0.95
-    assert result.remembered["print"].after < 0.05
+    assert result.replay_buffer["print"].after < 0.05
     assert read_memory(Model.load(out)).embeddings == pytest.approx(memory.embeddings, abs=2)
 
 
@@ -178,3 +181,24 @@ def test_no_fold_splits_a_group_or_takes_a_whole_class(live, attacks):
     assert len(set(zip(parts.groups, parts.folds, strict=True))) == len(set(parts.groups))
     assert len(set(parts.folds[: len(live)])) > 1
     assert len(set(parts.folds[len(live) :])) > 1
+
+
+def test_another_model_is_replaced_only_on_request(camera, model, tmp_path):
+    out = write_model(tmp_path / "out.onnx", score=0.1)
+    # Data that don't exist show that the refusal comes before any work.
+    with pytest.raises(FacevetError, match="overwrite=True"):
+        adapt(tmp_path / "absent", out, model=model)
+    assert out.read_bytes() == model_bytes(score=0.1)
+    done = run_facevet("adapt", camera, "--model", model, "--out", out, "--overwrite")
+    assert done.returncode == 0, done.stderr
+    assert Model.load(out).card.history[0].startswith("Adapted to")
+    with pytest.raises(ModelError, match="is the original model"):
+        adapt(camera, model, model=model, overwrite=True)
+
+
+def test_a_rare_attack_type_is_read_whole_beside_a_common_one(tmp_path):
+    photo = save(tmp_path / "a.png", picture(0))
+    types = ["print"] * 500 + ["mask"] * 10 + ["screen"] * 80
+    samples = [Sample(photo, "attack", str(n), attack_type=kind) for n, kind in enumerate(types)]
+    read = Counter(order.sample.attack_type for order in plan_reading(samples))
+    assert read == {"print": 45, "mask": 10, "screen": 45}

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import facevet
-from facevet.calibration import Target, calibrate
-from facevet.calibration.choosing import choose_band
+from facevet.calibration import Target, calibrate, choose_band
 from facevet.cli.app import app
 from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.evaluation import evaluate
@@ -33,7 +32,8 @@ def calibrated(tmp_path):
     def run(rows, *target, **card_fields):
         model = write_model(tmp_path / "model.onnx", **card_fields)
         scores = write_scores(tmp_path / "saved.csv", rows)
-        return calibrate((), tmp_path / "new.onnx", Target(*target), model=model, scores=scores)
+        out = tmp_path / "new.onnx"
+        return calibrate((), out, Target(*target), model=model, scores=scores, overwrite=True)
 
     return run
 
@@ -181,7 +181,10 @@ def test_a_test_split_sets_no_threshold(camera, tmp_path):
         ("--out new.onnx --apcer nan", "above 0"),
         ("--out new.onnx --task deepfake", "is a liveness model"),
         ("--out model.onnx", "is the original model"),
+        ("--out model.onnx --overwrite", "is the original model"),
         ("--out saved.csv", "is not a facevet model"),
+        ("--out saved.csv --overwrite", "is not a facevet model"),
+        ("--out other.onnx", "--overwrite"),
         ("--out new.onnx somewhere", "either DATA"),
     ],
 )
@@ -189,6 +192,7 @@ def test_a_wrong_call_changes_nothing(tmp_path, monkeypatch, arguments, message)
     monkeypatch.chdir(tmp_path)
     files = (
         write_model(tmp_path / "model.onnx"),
+        write_model(tmp_path / "other.onnx", score=0.1),
         write_scores(tmp_path / "saved.csv", LIVE + PRINTS),
     )
     before = {path: path.read_bytes() for path in files}
@@ -196,6 +200,16 @@ def test_a_wrong_call_changes_nothing(tmp_path, monkeypatch, arguments, message)
     with pytest.raises(FacevetError, match=message):
         CliRunner().invoke(app, command, catch_exceptions=False)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_command_replaces_another_model_on_request(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_model(tmp_path / "model.onnx")
+    write_scores(tmp_path / "saved.csv", LIVE + PRINTS)
+    other = write_model(tmp_path / "other.onnx", score=0.1)
+    command = "calibrate --model model.onnx --scores saved.csv --out other.onnx --overwrite"
+    assert CliRunner().invoke(app, command).exit_code == 0
+    assert Model.load(other).card.history[-1].startswith("Calibrated")
 
 
 class_scores = st.lists(st.integers(0, 19).map(lambda n: n / 20), min_size=1, max_size=30)

@@ -20,11 +20,11 @@ from facevet.datasets import read_dataset
 from facevet.learning.classical.learner import ClassicalLearner
 from facevet.metrics import eer
 from facevet.pipeline.model import Model
+from facevet.protocols import thin
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Thresholds
 from facevet.training import train
 from facevet.training.fitting import fingerprint
-from facevet.training.splitting import thin
 from facevet.training.thresholds import choose_thresholds
 from tests.support import run_facevet
 from tests.support.backbones import tiny_vit

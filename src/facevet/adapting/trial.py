@@ -1,6 +1,6 @@
 """Both heads' errors on rows that the new one was not fitted to, and which head to keep."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,21 +9,60 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 from scipy.stats import binomtest
 
-from facevet.adapting.fitting import fit_head
-from facevet.adapting.frames import Footage, Kind
-from facevet.adapting.heads import Head
-from facevet.adapting.holding import FOLDS, Parts, part
+from facevet.adapting.footage import Footage, Kind
+from facevet.adapting.heads import Head, fit_head
+from facevet.core.types import Sample
 from facevet.learning.memory import Memory
 from facevet.metrics.curves import Floats
 from facevet.metrics.outcomes import Categories, Outcomes
 from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
 from facevet.pipeline.card import ModelCard
+from facevet.protocols import connect, deal_groups
 
+FOLDS = 4
+_STRETCHES = 2 * FOLDS
 _FEWEST_TO_ADAPT, _FEWEST_TO_TELL = 5, 15
 """Frames of each class."""
 _SWAPPED, _GUESSING, _MOST_FORGOTTEN = 0.8, 0.35, 0.05
 _ROWS_BY_CHANCE = 2
 _EDGE = 1e-6
+
+
+@dataclass(frozen=True)
+class Parts:
+    """`groups` and `folds` have an entry for each frame. No group lies in two folds."""
+
+    groups: NDArray[np.int64]
+    folds: NDArray[np.int64]
+    stretched: tuple[str, ...]
+    """The classes that have only one recording, of which stretches are held back."""
+
+
+def part(frames: Sequence[Sample]) -> Parts:
+    """By person if each class has several, else by recording, else by stretch.
+
+    `frames` has each frame's sample, in recording order.
+    """
+    labels = np.array([sample.label for sample in frames])
+    classes = {str(label): labels == label for label in dict.fromkeys(labels)}
+    groups = np.array(connect([_recording(one), *one.subjects] for one in frames))
+    if any(len(set(groups[rows])) < 2 for rows in classes.values()):
+        groups = np.array(connect([_recording(one)] for one in frames))
+    stretched = tuple(label for label, rows in classes.items() if len(set(groups[rows])) < 2)
+    folds = deal_groups(labels, groups, FOLDS, seed=0)
+    for label in stretched:
+        rows = classes[label]
+        stretches = np.arange(rows.sum()) * _STRETCHES // rows.sum()
+        groups[rows] = groups.max() + 1 + stretches
+        folds[rows] = stretches * FOLDS // _STRETCHES
+    return Parts(groups, folds, stretched)
+
+
+def _recording(sample: Sample) -> Hashable:
+    """Pictures that name none may well be the frames of one."""
+    if sample.recording:
+        return "recording", sample.recording
+    return sample.source, sample.label, sample.subjects
 
 
 class Change(NamedTuple):
@@ -45,12 +84,12 @@ class Adaptation:
     """The top-level keys of `metrics.json` for held-back frames, each judged as a photo.
     `after` is what adapting gives, whether or not the file has it."""
     optimistic: bool
-    """Whether some held-back frames are from a recording that was also taught."""
+    """Whether some held-back frames are from a recording that was also trained on."""
     too_few: bool
-    remembered: Mapping[str, Change]
-    """Held-back rows of the model's memory: `bona fide`, and each attack type."""
-    made_up: Change | None
-    """Attacks made up from held-back bona fide frames."""
+    replay_buffer: Mapping[str, Change]
+    """Held-back rows of the model's replay buffer: `bona fide`, and each attack type."""
+    synthetic: Change | None
+    """Synthetic attacks, made from held-back bona fide frames."""
     notes: tuple[str, ...]
 
 
@@ -72,17 +111,17 @@ def try_adapting(
     heads = [fit_without(fold) for fold in range(FOLDS)]
 
     def scores(embeddings: Floats, folds: NDArray[np.int64]) -> Floats:
-        """By the old head, and by the new head that was not taught the row."""
+        """By the old head, and by the new head that was not fitted to the row."""
         new = np.choose(folds, [head.logits(embeddings) for head in heads])
         return expit([old.logits(embeddings), new])
 
     own_scores = scores(own, own_folds)
     outcomes = [_outcomes(card, footage, parts, each[kinds == Kind.SEEN]) for each in own_scores]
     before, after = map(summarise, outcomes)
-    remembered = _by_kind(memory, scores(known, known_folds) < card.accept_below) if memory else {}
-    made_up_passed = own_scores[:, kinds == Kind.MADE_UP] < card.accept_below
+    buffered = _by_kind(memory, scores(known, known_folds) < card.accept_below) if memory else {}
+    synthetic_passed = own_scores[:, kinds == Kind.SYNTHETIC] < card.accept_below
     fewest = min(figures["samples"] for figures in after["classes"].values())
-    objection = _objection(before, after, remembered, fewest)
+    objection = _objection(before, after, buffered, fewest)
     too_few = fewest < _FEWEST_TO_TELL
     result = Adaptation(
         adapted=objection is None,
@@ -93,8 +132,8 @@ def try_adapting(
         after=after,
         optimistic=bool(parts.stretched),
         too_few=too_few,
-        remembered=remembered,
-        made_up=_change(made_up_passed) if made_up_passed.size else None,
+        replay_buffer=buffered,
+        synthetic=_change(synthetic_passed) if synthetic_passed.size else None,
         notes=(_held_back(parts), *_doubts(too_few, *outcomes)),
     )
     return old if objection else fit_without(None), result
@@ -126,7 +165,7 @@ def _change(errors: NDArray[np.bool_]) -> Change:
 
 
 def _objection(
-    before: Summary, after: Summary, remembered: Mapping[str, Change], fewest: int
+    before: Summary, after: Summary, buffered: Mapping[str, Change], fewest: int
 ) -> str | None:
     if fewest < _FEWEST_TO_ADAPT:
         return (
@@ -140,7 +179,7 @@ def _objection(
         return (
             f"Adapting did little better than guessing: {_hters(before, after)}. Check the labels."
         )
-    for name, (rows, was, now) in remembered.items():
+    for name, (rows, was, now) in buffered.items():
         if now - was > max(_MOST_FORGOTTEN, _ROWS_BY_CHANCE / rows) + _EDGE:
             return (
                 f"Adapting did worse on what the model knew: its errors on {name} rows "

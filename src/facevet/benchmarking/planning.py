@@ -9,10 +9,10 @@ from facevet.benchmarking.cells import Cell
 from facevet.core.types import Sample
 from facevet.datasets import manifest_row
 from facevet.datasets.cache import cache_key
-from facevet.protocols import Fold, make_folds
+from facevet.protocols import Fold, make_folds, thin
 from facevet.recipes.variants import Variant
 from facevet.training.fitting import identity_of
-from facevet.training.splitting import cut_keeping_copies, thin, thinned_for, without_leaks
+from facevet.training.splitting import cut_keeping_copies, thinned_for, without_leaks
 
 
 def plan_cells(

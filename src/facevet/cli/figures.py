@@ -93,9 +93,9 @@ def print_adaptation(result: "Adaptation", model: Path) -> None:
         add_rate(f"  {name}", "apcer", now["samples"], before["attack_types"][name], now)
     add_rate("HTER", "hter", live + attacks, before, after)
     table.add_section()
-    others = {f"Errors on remembered {name}": one for name, one in result.remembered.items()}
-    if result.made_up:
-        others = {"Errors on made-up attacks": result.made_up} | others
+    others = {f"Errors on replay buffer, {name}": one for name, one in result.replay_buffer.items()}
+    if result.synthetic:
+        others = {"Errors on synthetic attacks": result.synthetic} | others
     for name, (rows, *rates) in itertools.islice(others.items(), _MAX_ROWS):
         table.add_row(Text(printable(name)), figure(rows), *(figure(r, "apcer") for r in rates))
     _print(table, [result.outcome, *result.notes, f"Model: {model}"])

@@ -24,6 +24,7 @@ BundledTask = Annotated[
 ]
 OwnModel = Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")]
 NewModel = Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the model at --out.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe. Repeatable."),

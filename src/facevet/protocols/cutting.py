@@ -1,9 +1,13 @@
-"""Cutting samples in two without parting a group."""
+"""Cutting samples in two or into folds without parting a group, and thinning them."""
 
 import random
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from facevet.core.types import Label, Sample
 from facevet.protocols.groups import apart_from, block_ids
@@ -18,14 +22,44 @@ def cut_validation(samples: Sequence[Sample], share: float = 0.2, seed: int = 42
     The rest keeps every class, so a class with a single group is missing from the second part.
     Where swaps tie most people into one group, the cut is by identity and drops some swaps.
     """
-    parts = cut_groups(samples, share, seed)
+    parts = _cut_groups(samples, share, seed)
     miss = partial(_miss, labels={sample.label for sample in samples}, share=share)
     if any(len(sample.subjects) > 1 for sample in samples) and miss(parts) > share / 2:
         return min(parts, cut_identities(samples, share, seed), key=miss)
     return parts
 
 
-def cut_groups(samples: Sequence[Sample], share: float, seed: int) -> Parts:
+def deal_groups(labels: ArrayLike, groups: ArrayLike, count: int, seed: int) -> NDArray[np.int64]:
+    """Each row's fold, of at most `count`. Groups stay whole, and classes are spread evenly."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    labels = np.asarray(labels)
+    folds = np.zeros(len(labels), np.int64)
+    count = min(count, len(np.unique(groups)), np.unique(labels, return_counts=True)[1].max())
+    if count > 1:
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class", UserWarning)
+            for fold, (_, held) in enumerate(splitter.split(labels, labels, groups)):
+                folds[held] = fold
+    return folds
+
+
+def thin(samples: Sequence[Sample], most: int | None) -> list[Sample]:
+    """About `most` samples, evenly spaced. No source, class or attack type is lost."""
+    if most is None or len(samples) <= most:
+        return list(samples)
+    kinds = defaultdict(list)
+    for place, sample in enumerate(samples):
+        kinds[sample.source, sample.label, sample.attack_type].append(place)
+    kept = []
+    for places in kinds.values():
+        quota = max(1, len(places) * most // len(samples))
+        kept += [places[(2 * step + 1) * len(places) // (2 * quota)] for step in range(quota)]
+    return [samples[place] for place in sorted(kept)]
+
+
+def _cut_groups(samples: Sequence[Sample], share: float, seed: int) -> Parts:
     ids = block_ids(samples)
     groups: dict[int, _Counts] = defaultdict(Counter)
     for group, sample in zip(ids, samples, strict=True):
@@ -40,7 +74,7 @@ def cut_groups(samples: Sequence[Sample], share: float, seed: int) -> Parts:
 def cut_identities(samples: Sequence[Sample], share: float, seed: int) -> Parts:
     """Part the people, and drop each sample that has a person on both sides."""
     held_people = _choose_people([sample for sample in samples if sample.subjects], share, seed)
-    _, unnamed = cut_groups([sample for sample in samples if not sample.subjects], share, seed)
+    _, unnamed = _cut_groups([sample for sample in samples if not sample.subjects], share, seed)
     held_unnamed = set(map(id, unnamed))
 
     def sides(sample: Sample) -> set[bool]:

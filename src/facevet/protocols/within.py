@@ -1,11 +1,12 @@
 """Protocols that train and test on parts of the same data."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
 from facevet.datasets.research import LAYOUTS
-from facevet.protocols.cutting import Parts, cut_identities, cut_validation
+from facevet.protocols.cutting import Parts, cut_identities, cut_validation, deal_groups
 from facevet.protocols.folds import STRADDLING, Cut, Fold, by_source
 from facevet.protocols.groups import RUNS, block_ids
 
@@ -40,8 +41,6 @@ def holdout(samples: Sequence[Sample], cut: Cut, share: float = 0.2) -> Iterator
 
 
 def kfold(samples: Sequence[Sample], cut: Cut, count: int = 5) -> Iterator[Fold]:
-    from sklearn.model_selection import StratifiedGroupKFold
-
     groups = block_ids(samples, max(count, RUNS))
     labels = [sample.label for sample in samples]
     scarcest = min(
@@ -53,11 +52,12 @@ def kfold(samples: Sequence[Sample], cut: Cut, count: int = 5) -> Iterator[Fold]
             f"{count} folds need {count} separate people or recordings in each class, and one "
             f"class has {scarcest}. Ask for fewer, as in kfold:2, or use holdout."
         )
-    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=cut.seed)
-    for number, (development, test) in enumerate(splitter.split(labels, labels, groups), 1):
-        yield cut.fold(
-            f"fold-{number}", [samples[i] for i in development], [samples[i] for i in test]
+    folds = deal_groups(labels, groups, count, cut.seed)
+    for fold in range(count):
+        development, test = (
+            list(compress(samples, rows)) for rows in (folds != fold, folds == fold)
         )
+        yield cut.fold(f"fold-{fold + 1}", development, test)
 
 
 def official_parts(samples: Sequence[Sample]) -> Parts:

@@ -15,11 +15,10 @@ from facevet.datasets.cache import cache_key
 from facevet.datasets.extraction import content_of
 from facevet.learning.contract import Examples, Learner, Run
 from facevet.methods import load_method
-from facevet.protocols import block_ids
+from facevet.protocols import block_ids, thin
 from facevet.recipes.schema import Recipe
 from facevet.synthesis.examples import synthesise
 from facevet.training.examples import Skipped, collect_examples
-from facevet.training.splitting import thin
 
 _NAMED_IN_A_MESSAGE = 5
 

@@ -1,13 +1,12 @@
 """Folds that are safe to train on."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from facevet.audit import group_copies, refuse_leaks
 from facevet.core.errors import DataError
 from facevet.core.types import Label, Sample
-from facevet.protocols import Fold
+from facevet.protocols import Fold, thin
 from facevet.recipes.schema import Recipe
 
 _PLACE = "facevet.place"
@@ -54,20 +53,6 @@ def thinned_for(recipe: Recipe, fold: Fold) -> Fold:
         f"Thinned to {len(train):,} of {len(fold.train):,} training samples and "
         f"{len(validation):,} of {len(fold.validation):,} validation samples."
     )
-
-
-def thin(samples: Sequence[Sample], most: int | None) -> list[Sample]:
-    """About `most` samples, evenly spaced. No source, class or attack type is lost."""
-    if most is None or len(samples) <= most:
-        return list(samples)
-    kinds = defaultdict(list)
-    for place, sample in enumerate(samples):
-        kinds[sample.source, sample.label, sample.attack_type].append(place)
-    kept = []
-    for places in kinds.values():
-        quota = max(1, len(places) * most // len(samples))
-        kept += [places[(2 * step + 1) * len(places) // (2 * quota)] for step in range(quota)]
-    return [samples[place] for place in sorted(kept)]
 
 
 def require_classes(recipe: Recipe, train: Sequence[Sample]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.options import BundledTask, NewModel, OwnModel
+from facevet.cli.options import BundledTask, NewModel, Overwrite, OwnModel
 
 
 def command(
@@ -15,9 +15,11 @@ def command(
     out: NewModel,
     task: BundledTask = None,
     model: OwnModel = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fit a model to your own camera, and show its errors before and after."""
     from facevet.adapting import adapt
     from facevet.cli.figures import print_adaptation
 
-    print_adaptation(adapt(data, out, task=task.value if task else None, model=model), out)
+    result = adapt(data, out, task=task.value if task else None, model=model, overwrite=overwrite)
+    print_adaptation(result, out)

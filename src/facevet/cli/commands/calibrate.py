@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.options import BundledTask, NewModel, OwnModel, SplitChoice
+from facevet.cli.options import BundledTask, NewModel, Overwrite, OwnModel, SplitChoice
 from facevet.core.errors import FacevetError
 
 
@@ -36,6 +36,7 @@ def command(
             "Default: the validation split, else the train split, else all.",
         ),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Set a model's threshold for a target error rate, and show the price in the other rate."""
     if apcer is not None and bpcer is not None:
@@ -56,5 +57,6 @@ def command(
         model=model,
         scores=scores,
         split=split and split.value,
+        overwrite=overwrite,
     )
     print_calibration(result, out)

@@ -1,13 +1,12 @@
 """Features with their labels and groups, and folds that keep each group whole."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
 from facevet.learning.classical.blocks import Indices, Table
+from facevet.protocols import deal_groups
 
 TOO_FEW_GROUPS = "needs each class in at least two separate people or recordings"
 
@@ -35,11 +34,10 @@ class Labelled:
         groups_of_class = (len(np.unique(self.groups[self.labels == label])) for label in (0, 1))
         if min(groups_of_class) < 2:
             return []
-        count = min(count, len(np.unique(self.groups)), np.bincount(self.labels).max())
-        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class", UserWarning)
-            splits = list(splitter.split(self.labels, self.labels, self.groups))
-        if any(np.ptp(self.labels[fitted]) == 0 for fitted, _ in splits):
+        folds = deal_groups(self.labels, self.groups, count, seed)
+        held = [folds == fold for fold in np.unique(folds)]
+        if any(len(np.unique(self.labels[~rows])) < 2 for rows in held):
             return []
-        return [(self.take(fitted), self.take(held)) for fitted, held in splits if len(held)]
+        return [
+            (self.take(np.flatnonzero(~rows)), self.take(np.flatnonzero(rows))) for rows in held
+        ]

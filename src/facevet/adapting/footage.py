@@ -1,52 +1,80 @@
-"""The user's frames as embeddings, with variations of them like those the model was trained on."""
+"""The user's frames as embeddings, with augmentations like those that the model was trained on."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facevet.adapting.thinning import Order
 from facevet.core.errors import MediaError
 from facevet.core.progress import track
 from facevet.core.threads import map_threads
-from facevet.core.types import Face, Label, Sample
-from facevet.faces.geometry import scaled
+from facevet.core.types import Label, Sample
 from facevet.faces.reasons import Reason
 from facevet.learning.contract import Inputs
-from facevet.media.clips import Clip, Frame
-from facevet.media.opening import open_clip
+from facevet.media.clips import Clip
+from facevet.media.opening import is_still, open_clip
 from facevet.media.sampling import Sampling
 from facevet.metrics.curves import Floats
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.model import Model
-from facevet.pipeline.stream import sample_faces
+from facevet.pipeline.stream import Sighting, sample_faces
+from facevet.protocols import thin
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import scene_around
 
+FRAMES_A_CLASS = 100
+_FRAMES_A_VIDEO = 40
 _DECODED_PIXELS = 6e9
 """Over all videos. Three and a half minutes of 720p, which one core decodes in about 20 s."""
-_VARIED_A_CLASS = 60
-_SMALLEST_VARIED_FACE, _LARGEST_VARIED_FACE = 32, 280
+_AUGMENTED_A_CLASS = 60
+_SMALLEST_AUGMENTED_FACE, _LARGEST_AUGMENTED_FACE = 32, 280
 
 log = logging.getLogger(__name__)
 
 
+class Order(NamedTuple):
+    sample: Sample
+    frames: int
+    is_photo: bool
+
+
+def plan_reading(samples: Sequence[Sample]) -> list[Order]:
+    """Evenly spaced files in their given order, so that time does not grow with the data.
+
+    Attack types share their class's frames equally, and a rare one leaves its rest to the others.
+    """
+    orders: dict[Sample, Order] = {}
+    for label in get_args(Label):
+        own = [sample for sample in samples if sample.label == label]
+        types = Counter(sample.attack_type for sample in own).most_common()
+        kept: list[Sample] = []
+        while types:
+            quota, (name, _) = (FRAMES_A_CLASS - len(kept)) // len(types), types.pop()
+            kept += thin([one for one in own if one.attack_type == name], quota) if quota else []
+        photos = [is_still(sample.path) for sample in kept]
+        each = (FRAMES_A_CLASS - sum(photos)) // max(photos.count(False), 1)
+        for sample, is_photo in zip(kept, photos, strict=True):
+            frames = 1 if is_photo else min(max(each, 1), _FRAMES_A_VIDEO)
+            orders[sample] = Order(sample, frames, is_photo)
+    return [orders.pop(sample) for sample in samples if sample in orders]
+
+
 class Kind(IntEnum):
     SEEN = 0
-    REFILMED = 1
-    MADE_UP = 2
+    AUGMENTED = 1
+    SYNTHETIC = 2
 
 
 @dataclass(frozen=True)
 class Footage:
-    """The arrays have a row for each usable frame, and for each of its variations."""
+    """The arrays have a row for each usable frame, and for each of its augmentations."""
 
     frames: Sequence[Sample]
     """The sample of each usable frame."""
@@ -61,7 +89,7 @@ class Footage:
     @property
     def is_attack(self) -> NDArray[np.bool_]:
         attacks = np.array([sample.label == "attack" for sample in self.frames])
-        return attacks[self.origins] | (self.kinds == Kind.MADE_UP)
+        return attacks[self.origins] | (self.kinds == Kind.SYNTHETIC)
 
 
 class _Row(NamedTuple):
@@ -72,7 +100,7 @@ class _Row(NamedTuple):
 @dataclass
 class _Reading:
     rows: list[_Row] = field(default_factory=list)
-    """Each frame is followed by its variations."""
+    """Each frame is followed by its augmentations."""
     failures: list[Reason] = field(default_factory=list)
     cut_short: bool = False
 
@@ -86,9 +114,9 @@ def read_footage(model: Model, orders: Sequence[Order]) -> Footage:
 
     def read(place: int) -> _Reading:
         order = orders[place]
-        varied = _VARIED_A_CLASS / planned[order.sample.label]
+        share = _AUGMENTED_A_CLASS / planned[order.sample.label]
         try:
-            return _read(order, model.card, pixels_each, varied, Chance(place))
+            return _read(order, model.card, pixels_each, share, Chance(place))
         except MediaError as error:
             log.warning("Left out: %r: %s", str(order.sample.path), error)
             return _Reading(failures=["unreadable"])
@@ -108,22 +136,20 @@ def read_footage(model: Model, orders: Sequence[Order]) -> Footage:
     )
 
 
-def _read(order: Order, card: ModelCard, pixels: float, varied: float, chance: Chance) -> _Reading:
+def _read(order: Order, card: ModelCard, pixels: float, share: float, chance: Chance) -> _Reading:
     sample, specs = order.sample, card.inputs
     with open_clip(sample.path) as clip:
         reach = _reach(clip, pixels)
         indices = Sampling(mode="spread", count=order.frames).select(clip.times[:reach])
         reading, faceless = _Reading(cut_short=reach < len(clip.times)), len(indices)
         for sighting in sample_faces(clip, indices, sample.face, specs.values()):
-            frame, face = sighting.frame, sighting.face
             faceless -= 1
             if failure := card.quality.failure(sighting.quality):
                 reading.failures.append(failure)
                 continue
-            seen = sighting.inputs(specs)
-            reading.rows.append(_Row(Kind.SEEN, seen))
-            if card.recipe.get("synthesis") and chance.happens(varied):
-                reading.rows += _variations(frame, face, sample.label, card, chance)
+            reading.rows.append(_Row(Kind.SEEN, sighting.inputs(specs)))
+            if card.recipe.get("synthesis") and chance.happens(share):
+                reading.rows += _augmentations(sighting, sample.label, card, chance)
     reading.failures += ["no_face"] * faceless
     return reading
 
@@ -136,22 +162,22 @@ def _reach(clip: Clip, pixels: float) -> int:
     return max(int(pixels / (first.width * first.height)), 1)
 
 
-def _variations(
-    frame: Frame, face: Face, label: Label, card: ModelCard, chance: Chance
+def _augmentations(
+    sighting: Sighting, label: Label, card: ModelCard, chance: Chance
 ) -> Iterator[_Row]:
     """The frame through another camera and, if it is bona fide, as an attack.
 
     Without that attack the head could learn that this person, or this room, is always genuine.
     """
-    if not face.landmarks or face.box.width < _SMALLEST_VARIED_FACE:
+    width = sighting.face.box.width
+    if not sighting.face.landmarks or width < _SMALLEST_AUGMENTED_FACE:
         return
     context = max(spec.scale for spec in card.inputs.values())
-    pixels = frame.coarsest(face.box.width / _LARGEST_VARIED_FACE)
-    face = scaled(face, pixels.shape[1] / frame.width)
-    scene = scene_around(pixels, face, context * 1.15, _LARGEST_VARIED_FACE)
+    pixels, face = sighting.scene(width / _LARGEST_AUGMENTED_FACE)
+    scene = scene_around(pixels, face, context * 1.15, _LARGEST_AUGMENTED_FACE)
     shoot = presentation_shot if card.task == "liveness" else swap_shot
-    # Its own props, so that nothing of a held-back frame is taught through another.
+    # Its own props, so that nothing of a held-back frame is trained on through another.
     props = Props([scene.pixels], [scene])
-    for kind in (Kind.REFILMED, Kind.MADE_UP) if label == "bona_fide" else (Kind.REFILMED,):
-        shot = shoot(scene, kind == Kind.MADE_UP, context, props, chance)
+    for kind in (Kind.AUGMENTED, Kind.SYNTHETIC) if label == "bona_fide" else (Kind.AUGMENTED,):
+        shot = shoot(scene, kind == Kind.SYNTHETIC, context, props, chance)
         yield _Row(kind, shot.inputs(card.inputs))

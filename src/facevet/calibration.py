@@ -1,0 +1,259 @@
+"""Moving a model's threshold to meet a target error rate on the user's own data."""
+
+import copy
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import onnx
+
+from facevet.core.errors import DataError, FacevetError, ModelError
+from facevet.core.files import refuse_to_replace, write_atomically
+from facevet.core.types import Task
+from facevet.datasets import Data, read_datasets
+from facevet.evaluation.cards import card_values, earlier_figures
+from facevet.evaluation.figures import cautions
+from facevet.evaluation.record import Band
+from facevet.evaluation.rows import DATA_SET, FRAME_COLUMNS, sample_row
+from facevet.evaluation.score_file import ScoreFile
+from facevet.evaluation.scoring import score_samples
+from facevet.evaluation.selecting import choose_split, training_notes
+from facevet.evaluation.sheet import Sheet, sheet_of
+from facevet.learning.model_file import open_original, serialise
+from facevet.metrics import error_rates, threshold_for_apcer, threshold_for_bpcer
+from facevet.metrics.outcomes import Outcomes
+from facevet.metrics.summary import Summary, summarise
+from facevet.pipeline.card import Figures, ModelCard
+from facevet.pipeline.model import Model
+from facevet.tables import as_utf8
+
+_DOUBT = 0.05
+_MAX_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Target:
+    rate: Literal["apcer", "bpcer"]
+    value: float
+
+    def __post_init__(self) -> None:
+        if not 1e-9 <= self.value < 1:
+            raise FacevetError(
+                f"--{self.rate} {self.value:g} is not a share above 0 and below 1. "
+                "For 5%, write 0.05. No sample can show a rate of 0."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.rate.upper()} {100 * self.value:g}%"
+
+    @property
+    def recordings_needed(self) -> int:
+        """With fewer, even no error at all would not show the target with 95% confidence."""
+        return math.ceil(math.log(_DOUBT) / math.log1p(-self.value))
+
+
+DEFAULT_TARGET = Target("apcer", 0.05)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    target: Target
+    old_thresholds: Band
+    new_thresholds: Band
+    before: Summary
+    after: Summary
+    """Both have the top-level keys of `metrics.json`, measured on the data that chose."""
+    notes: tuple[str, ...]
+
+
+def calibrate(
+    data: Data,
+    out: str | Path,
+    target: Target = DEFAULT_TARGET,
+    *,
+    task: Task | None = None,
+    model: str | Path | None = None,
+    scores: str | Path | None = None,
+    split: str | None = None,
+    overwrite: bool = False,
+) -> Calibration:
+    """Write a copy of the model whose threshold meets `target` on `data`, or on saved `scores`."""
+    if bool(data) == bool(scores) or (scores and split):
+        raise FacevetError("Give either DATA (with --split, if you wish) or --scores FILE.csv.")
+    out = Path(out)
+    source, opened = open_original(model, task, out)
+    refuse_to_replace(out, overwrite)
+
+    sheet, notes = _read(opened, Path(scores)) if scores else _score(opened, data, split)
+    _refuse_unsupported(target, sheet)
+    old = Band.of(opened.card)
+    new = choose_band(target, sheet.outcomes, sheet.recordings, old)
+    before, after = (
+        summarise(sheet.outcomes.decided(band.accept_below, band.reject_from))
+        for band in (old, new)
+    )
+    result = Calibration(
+        target,
+        old,
+        new,
+        before,
+        after,
+        (*notes, *cautions(after, sheet), *_warnings(target, after)),
+    )
+    name = as_utf8(Path(scores).name) if scores else ", ".join(sheet.columns[DATA_SET].names)
+    graph = onnx.load_model_from_string(source.read_bytes())
+    write_atomically(out, serialise(graph, _calibrated(opened, result, name)))
+    return result
+
+
+def _score(model: Model, data: Data, split: str | None) -> tuple[Sheet, list[str]]:
+    samples, notes = choose_split(read_datasets(data), split, ("validation", "train"))
+    notes += training_notes(model.card, samples)
+    # A video of mostly poor frames can be an attack and can never pass. With nothing called an
+    # attack it comes out unscored, and so is not expected to pass under a higher threshold.
+    lenient = copy.copy(model)
+    lenient.card = model.card.model_copy(update=Band.at(1).model_dump())
+    return sheet_of(map(sample_row, score_samples(lenient, samples)), FRAME_COLUMNS), notes
+
+
+def _read(model: Model, path: Path) -> tuple[Sheet, list[str]]:
+    source = ScoreFile.open(path)
+    scorer = source.record.model
+    if scorer and scorer.sha256 != model.sha256:
+        raise ModelError(
+            f"{path} holds the scores of another model, {scorer.origin}. Give that as --model."
+        )
+    sheet = sheet_of(source.rows(), source.columns)
+    if not sheet.outcomes.has_unit_scores:
+        raise DataError(f"{path} has scores outside 0 to 1, so they are not this model's.")
+    return sheet, [] if scorer else [f"Nothing shows that {path.name} holds this model's scores."]
+
+
+def _warnings(target: Target, after: Summary) -> list[str]:
+    price = "bpcer" if target.rate == "apcer" else "apcer"
+    warnings = []
+    if after[price] >= 0.5:
+        warnings.append(
+            f"The price is steep: {price.upper()} {after[price]:.1%}. The model tells these data "
+            "apart poorly, which no threshold mends. Try `facevet adapt` first."
+        )
+    interval = after["intervals"][target.rate]
+    if interval and interval[1] > target.value:
+        warnings.append(
+            f"On new data the {target.rate.upper()} may reach {interval[1]:.1%}. "
+            "For a margin, ask for a lower target or add data."
+        )
+    return warnings
+
+
+def _calibrated(model: Model, result: Calibration, data: str) -> ModelCard:
+    old, new = result.old_thresholds, result.new_thresholds
+    figures = Figures(
+        data=data,
+        method=f"on the samples that set the threshold for {result.target}"
+        + ("" if result.after["grouped"] else ", ungrouped"),
+        values=card_values(result.after),
+    )
+    earlier = earlier_figures(model.card, "calibration")
+    entry = (
+        f"Calibrated for {result.target} on {data} ({result.after['samples']:,} samples), from "
+        f"model {model.sha256[:12]}: thresholds {old.accept_below:.4g} and {old.reject_from:.4g} "
+        f"became {new.accept_below:.4g} and {new.reject_from:.4g}."
+    )
+    changes = {"validation": (figures, *earlier), "history": (*model.card.history, entry)}
+    return model.card.model_copy(update=new.model_dump() | changes)
+
+
+def _refuse_unsupported(target: Target, sheet: Sheet) -> None:
+    """An APCER has to hold for every attack type, so each needs enough recordings of its own."""
+    outcomes = sheet.outcomes
+    scored = ~np.isnan(outcomes.scores)
+    for label, rows in (("bona fide", ~outcomes.is_attack), ("attack", outcomes.is_attack)):
+        if not scored[rows].any():
+            raise DataError(
+                f"The data hold no {label} sample with a score. A threshold trades one class's "
+                "errors for the other's, so add samples of both."
+            )
+    if target.rate == "apcer":
+        kinds = {
+            f"{name} attack".strip(): rows for name, rows in outcomes.rows_of_each_attack_type()
+        }
+    else:
+        kinds = {"bona fide": np.flatnonzero(~outcomes.is_attack)}
+    recordings = {kind: sheet.recordings[rows[scored[rows]]] for kind, rows in kinds.items()}
+    counts = {kind: len(np.unique(values)) for kind, values in recordings.items()}
+    short = [
+        f"the {len(recordings[kind]):,} scored {kind} samples come from {count:,}"
+        for kind, count in counts.items()
+        if count < target.recordings_needed
+    ]
+    if short:
+        each = " of each attack type" if len(kinds) > 1 else ""
+        raise DataError(
+            f"Too few data for {target}: it needs at least {target.recordings_needed:,} "
+            f"independent recordings{each}, and {'; '.join(short[:_MAX_NAMED])}. A recording's "
+            f"frames count as one. {_remedy(target, min(counts.values()))}"
+        )
+
+
+def _remedy(target: Target, count: int) -> str:
+    more = f"Add {target.recordings_needed - count:,} more recordings or separate photos"
+    lowest = math.ceil(1000 * (1 - _DOUBT ** (1 / max(count, 1)))) / 1000
+    return f"{more}, or ask for --{target.rate} {lowest:g}." if lowest < 0.5 else f"{more}."
+
+
+def choose_band(target: Target, outcomes: Outcomes, recordings: np.ndarray, before: Band) -> Band:
+    """`accept_below` decides what passes. A second threshold is never lowered for it."""
+    threshold = (_for_apcer if target.rate == "apcer" else _for_bpcer)(target, outcomes, recordings)
+    if before.accept_below == before.reject_from:
+        return Band.at(threshold)
+    return Band(accept_below=threshold, reject_from=max(threshold, before.reject_from))
+
+
+def _for_apcer(target: Target, outcomes: Outcomes, recordings: np.ndarray) -> float:
+    # An attack that was too poor to score can be tried again, so it earns the others no room.
+    has_score = ~np.isnan(outcomes.scores)
+    scored = outcomes.take(has_score)
+    types = scored.attack_types.codes
+    limit = min(
+        threshold_for_apcer(scored.is_attack, scored.scores, target.value, types, weights)
+        for weights in _weightings(scored, recordings[has_score])
+    )
+    bona_fide, attacks = _classes(scored)
+    # Of the thresholds with this BPCER, a lower one passes fewer attacks for nothing.
+    if not np.any(bona_fide < limit):
+        return 0.0
+    last_passed = bona_fide[bona_fide < limit].max()
+    return min(limit, float(last_passed + attacks[attacks > last_passed].min(initial=1)) / 2)
+
+
+def _for_bpcer(target: Target, outcomes: Outcomes, recordings: np.ndarray) -> float:
+    limit = max(
+        threshold_for_bpcer(outcomes.is_attack, outcomes.scores, target.value, weights)
+        for weights in _weightings(outcomes, recordings)
+    )
+    if limit > 1:
+        floor = error_rates(outcomes.is_attack, outcomes.scores, threshold=1).bpcer
+        raise DataError(
+            f"No threshold gives {target}: {floor:.1%} of the bona fide samples are unscored or "
+            "score 1, and never pass. `facevet evaluate` names them. Improve those recordings, "
+            "run `facevet adapt`, or raise the target."
+        )
+    bona_fide, attacks = _classes(outcomes)
+    first_stopped = attacks[attacks >= limit].min(initial=1)
+    return max(
+        limit, float(bona_fide[bona_fide < first_stopped].max(initial=0) + first_stopped) / 2
+    )
+
+
+def _weightings(outcomes: Outcomes, recordings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By sample, as reports count, and by recording, so that a long one can't outvote the rest."""
+    keys = np.column_stack([recordings, outcomes.is_attack, outcomes.attack_types.codes])
+    _, members, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    return np.ones(len(outcomes)), 1 / sizes[members.ravel()]
+
+
+def _classes(outcomes: Outcomes) -> tuple[np.ndarray, np.ndarray]:
+    return outcomes.scores[~outcomes.is_attack], outcomes.scores[outcomes.is_attack]

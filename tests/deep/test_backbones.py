@@ -50,11 +50,17 @@ def test_the_export_gives_what_transformers_gives_at_another_size(tmp_path, fami
     np.testing.assert_allclose(small["embedding"], embedding, atol=0.1)
 
 
-def test_the_backbones_own_normalisation_is_inside_the_graph(tmp_path):
+@pytest.mark.parametrize("nested", [False, True])
+def test_the_backbones_own_normalisation_is_inside_the_graph(tmp_path, nested):
     folder = tiny_vit(tmp_path)
     mean, deviation = [0.4, 0.5, 0.6], [0.2, 0.3, 0.25]
     stated = {"image_mean": mean, "image_std": deviation}
-    (folder / "preprocessor_config.json").write_text(json.dumps(stated))
+    processor = {"processor_class": "CLIPProcessor"} | (
+        {"image_processor": stated} if nested else {}
+    )
+    (folder / "processor_config.json").write_text(json.dumps(processor))
+    if not nested:
+        (folder / "preprocessor_config.json").write_text(json.dumps(stated))
     faces = pictures(2)
     ours = run_graph(new_learner(tmp_path, backbone=str(folder)).to_onnx(), {"face": faces})
     reference = transformers.AutoModel.from_pretrained(folder)

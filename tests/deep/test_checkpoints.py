@@ -1,7 +1,9 @@
 import json
 import shutil
+import sys
 
 import numpy as np
+import psutil
 import pytest
 import safetensors.torch
 import torch
@@ -9,6 +11,7 @@ from typer.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.core.errors import ModelError
+from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.recipes.checkpoints import checkpoint_model, restore
 from tests.deep.support import examples, new_learner
 from tests.support import shared
@@ -59,3 +62,11 @@ def test_evaluate_takes_a_checkpoint(fitted, tmp_path):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0
     assert json.loads((tmp_path / "out" / "metrics.json").read_text())["scored"] == 4
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list a process's maps")
+def test_a_checkpoint_in_use_is_not_mapped_so_windows_can_replace_it(fitted, tmp_path):
+    path = shutil.copy(fitted[1], tmp_path / "in-use.safetensors")
+    checkpoint = read_checkpoint(path)
+    assert not [one for one in psutil.Process().memory_maps() if path.name in one.path]
+    assert "head.weight" in checkpoint.tensors

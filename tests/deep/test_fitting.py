@@ -9,8 +9,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from facevet.core.errors import DataError, TrainingError
-from facevet.learning.deep.checkpoints import read_checkpoint
-from facevet.learning.deep.epochs import Epoch, best_first
+from facevet.learning.deep.checkpoints import Epoch, best_first, read_checkpoint
 from facevet.learning.deep.loop import rate_factor
 from facevet.learning.deep.losses import binary_cross_entropy, register_loss, targets_of
 from facevet.learning.deep.settings import LoopSettings

@@ -35,7 +35,7 @@ class Plugins(Generic[Part]):
             offers = {self.local[name]: "facevet"} | offers
         if not offers:
             raise self.error(
-                f"Unknown {self.noun} {name[:60]!r}. Use one of {', '.join(self.names())}, "
+                f"The {self.noun} {name[:60]!r} is unknown. Use one of {', '.join(self.names())}, "
                 "or install or upgrade the package that offers it."
             )
         origins = " and ".join(f"{package} ({target})" for target, package in offers.items())

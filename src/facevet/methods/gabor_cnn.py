@@ -5,7 +5,7 @@ from facevet.learning.deep.settings import GaborSettings
 
 
 def _learner(settings: GaborSettings, run: Run) -> Learner:
-    from facevet.learning.deep.gabor_learner import GaborLearner
+    from facevet.learning.deep.gabor import GaborLearner
 
     return GaborLearner(settings, run)
 

@@ -13,8 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.classifiers import CLASSIFIERS
-from facevet.learning.classical.graph import Value
 from facevet.learning.classical.settings import ClassicalSettings
+from facevet.learning.graph import Value
 
 
 class Classifier:

@@ -11,7 +11,6 @@ from facevet.features.registry import feature_names
 from facevet.learning.classical.blocks import Floats, Table
 from facevet.learning.classical.classifying import Classifier, own_convergence_reports
 from facevet.learning.classical.fitting import Fitted, fit_all
-from facevet.learning.classical.graph import Graph, Value
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.scaling import extremes
 from facevet.learning.classical.search import Trial
@@ -19,6 +18,7 @@ from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.classical.transform import Transform
 from facevet.learning.contract import Examples, Inputs, Run
 from facevet.learning.figures import CLASS_NAMES
+from facevet.learning.graph import Graph
 from facevet.pipeline.card import AttentionLayout
 
 
@@ -81,14 +81,12 @@ class ClassicalLearner:
         return self.fitted.scores(Table.of(values)) if len(values) else np.empty(0)
 
     def to_onnx(self) -> onnx.ModelProto:
+        """Sums run in float64, as they do here. In float32 a scaled feature lands on the other
+        side of a tree's split now and then, and a kernel's large terms no longer cancel."""
         graph = Graph()
-        features = Value(graph, self.input_name).apply("Flatten").as_float64()
-        graph_input = onnx.helper.make_tensor_value_info(
-            self.input_name,
-            onnx.helper.np_dtype_to_tensor_dtype(self._example.dtype),
-            ["batch", *self._example.shape],
-        )
-        return graph.finish(graph_input, self.classifier.export(self.transform.export(features)))
+        given = graph.input(self.input_name, self._example.dtype, self._example.shape)
+        features = self.transform.export(given.apply("Flatten").as_float64())
+        return graph.finish(self.classifier.export(features).as_float32(), {})
 
     def write_outputs(self, train: Examples, validation: Examples | None) -> None:
         from facevet.learning.classical.outputs import write_shared_outputs

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Table
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 EXACT_VALUES = 40_000_000
 """A larger table has only its leading components found, a block of rows at a time."""

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from facevet.learning.classical.blocks import Floats, Table
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 
 @dataclass(frozen=True)

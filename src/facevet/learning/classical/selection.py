@@ -11,9 +11,9 @@ from facevet.core.progress import track
 from facevet.core.threads import map_threads
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.classifying import Classifier
-from facevet.learning.classical.graph import Value
 from facevet.learning.classical.labelled import TOO_FEW_GROUPS, Labelled
 from facevet.learning.classical.settings import ClassicalSettings, SelectionSettings
+from facevet.learning.graph import Value
 
 MAX_FEATURES = 2000
 _DEFAULT_JUDGES = {"halves": ("svm",), "random": ("svm-linear", "svm")}

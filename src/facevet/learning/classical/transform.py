@@ -8,12 +8,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices, Table
-from facevet.learning.classical.graph import Value
 from facevet.learning.classical.labelled import Labelled
 from facevet.learning.classical.pca import Pca
 from facevet.learning.classical.scaling import Scaler
 from facevet.learning.classical.selection import Selection, select
 from facevet.learning.classical.settings import ClassicalSettings, PcaSettings, Subset
+from facevet.learning.graph import Value
 
 
 @dataclass(frozen=True)

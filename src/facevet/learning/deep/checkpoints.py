@@ -1,25 +1,75 @@
-"""Checkpoints: safetensors files of what was trained, with the recipe. Nothing is unpickled."""
+"""Each epoch's figures, and its checkpoint: a safetensors file with the recipe, never a pickle."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import safetensors
 import safetensors.torch
+from numpy.typing import NDArray
 from pydantic import Field, JsonValue
+from scipy.special import expit
 from torch import Tensor
 
 from facevet.core.errors import ModelError
 from facevet.core.files import write_atomically
 from facevet.core.schema import Strict
-from facevet.learning.deep.epochs import Epoch
+from facevet.metrics import auc, eer, error_rates
 
 log = logging.getLogger(__name__)
 
 OptimiserState: TypeAlias = Mapping[int, Mapping[str, Tensor]]
 _KEY = "facevet.checkpoint"
+
+
+class Epoch(Strict):
+    """Figures over single frames. Those that the validation data can't give are None."""
+
+    number: int
+    training_loss: float
+    training_accuracy: float
+    validation_loss: float | None = None
+    validation_accuracy: float | None = None
+    eer: float | None = None
+    eer_threshold: float | None = None
+    auc: float | None = None
+    apcer: float | None = None
+    bpcer: float | None = None
+    hter: float | None = None
+
+    @property
+    def name(self) -> str:
+        loss = self.training_loss if self.validation_loss is None else self.validation_loss
+        figures = {"loss": loss, "eer": self.eer, "auc": self.auc}
+        parts = [f"{key}={value:.4f}" for key, value in figures.items() if value is not None]
+        return "-".join([f"epoch={self.number:02d}", *parts])
+
+
+def validation_figures(labels: NDArray[np.int64], logits: np.ndarray) -> dict[str, float]:
+    scores = expit(logits)
+    equal, rates = eer(labels, scores), error_rates(labels, scores)
+    figures = {
+        "validation_loss": np.mean(np.logaddexp(0, logits) - labels * logits),
+        "validation_accuracy": np.mean((logits >= 0) == labels),
+        "eer": equal.rate,
+        "eer_threshold": equal.threshold,
+        "auc": auc(labels, scores),
+        "apcer": rates.apcer,
+        "bpcer": rates.bpcer,
+        "hter": rates.hter,
+    }
+    return {name: float(value) for name, value in figures.items() if not math.isnan(value)}
+
+
+def best_first(epochs: Sequence[Epoch], keep: str) -> list[Epoch]:
+    """By EER, and among equals by loss. Without an EER the latest is the best."""
+    if keep == "last" or epochs[-1].eer is None:
+        return list(reversed(epochs))
+    return sorted(epochs, key=lambda epoch: (epoch.eer, epoch.validation_loss))
 
 
 class Header(Strict):
@@ -40,9 +90,10 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if not path.is_file():
         raise ModelError(f"{path} is not a file. {remedy}")
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        # Not mapped, since Windows lets nobody replace or delete a file that is.
+        with safetensors.safe_open(path, "pt", backend="pread") as file:
             header = Header.model_validate_json((file.metadata() or {})[_KEY])
-            return Checkpoint(header, {name: file.get_tensor(name) for name in file.offset_keys()})
+            return Checkpoint(header, file.get_tensors())
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
         raise ModelError(f"{path} is damaged or is not a facevet checkpoint. {remedy}") from error
 

@@ -1,10 +1,13 @@
 """Heads on top of a network that embeds, and the part of it that a checkpoint holds."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import onnx
 from torch import Tensor, nn
+
+from facevet.learning.graph import Value
 
 
 class Outputs(NamedTuple):
@@ -46,3 +49,9 @@ class Classifier(nn.Module):
 
     def _frozen(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if not value.requires_grad}
+
+
+def finish_graph(embedding: Value, head: nn.Linear, **others: Sequence[int]) -> onnx.ModelProto:
+    """Score the value named `embedding`. `others` are the shapes of any further outputs."""
+    score = embedding.linear("head", head.weight.T, head.bias).apply("Sigmoid")
+    return embedding.graph.finish(score, {"embedding": (head.in_features,), **others})

@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
+from contextlib import closing
 
 import numpy as np
 import onnx
@@ -16,18 +17,19 @@ from torch import nn
 from facevet.core.errors import ModelError, TrainingError
 from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Inputs, Run
-from facevet.learning.deep.batches import Rows, apply_to_all
+from facevet.learning.deep.batches import Rows, apply_to_all, choose_device, number_type
 from facevet.learning.deep.checkpoints import (
     Checkpoint,
     Checkpoints,
+    Epoch,
     Header,
     OptimiserState,
+    best_first,
+    validation_figures,
 )
 from facevet.learning.deep.classifier import Classifier
-from facevet.learning.deep.devices import choose_device, number_type
-from facevet.learning.deep.epochs import Epoch, best_first, validation_figures
+from facevet.learning.deep.logs import Board, draw_epochs, face_grid
 from facevet.learning.deep.losses import Targets, combined_loss, targets_of, type_classes
-from facevet.learning.deep.pictures import draw_epochs, face_grid
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 from facevet.pipeline.card import AttentionLayout
 from facevet.tables import write_rows
@@ -116,7 +118,6 @@ class DeepLearner(ABC):
     ) -> None:
         # Lightning takes seconds to import, which restoring a checkpoint need not wait for.
         from facevet.learning.deep import loop
-        from facevet.learning.deep.board import Board
 
         optimiser_state = self._resume(checkpoints)
         count = sum(value.numel() for value in self.classifier.trainable().values())
@@ -159,7 +160,7 @@ class DeepLearner(ABC):
             self.device,
             after_epoch,
         )
-        with Board(self.run.folder / "tensorboard" / key, len(self.epochs) + 1) as board:
+        with closing(Board(self.run.folder / "tensorboard" / key, len(self.epochs) + 1)) as board:
             loop.train(job, len(self.epochs), optimiser_state)
 
     def _resume(self, checkpoints: Checkpoints) -> OptimiserState:

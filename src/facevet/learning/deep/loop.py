@@ -12,19 +12,26 @@ from typing import Any
 import lightning
 import numpy as np
 import torch
+from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from facevet.core.progress import track
 from facevet.learning.deep.augmentation import augment
-from facevet.learning.deep.batches import Rows, gather, in_batches, prefetched, shuffled
+from facevet.learning.deep.batches import (
+    Rows,
+    gather,
+    in_batches,
+    number_type,
+    prefetched,
+    shuffled,
+)
 from facevet.learning.deep.checkpoints import OptimiserState
 from facevet.learning.deep.classifier import Classifier
-from facevet.learning.deep.devices import number_type
 from facevet.learning.deep.losses import Loss, Targets
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 
-_PRECISIONS = {torch.float32: "32-true", torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
+_PRECISIONS = {torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
 _MOMENTUM = 0.9
 
 
@@ -47,17 +54,20 @@ def train(job: Job, epochs_done: int, optimiser_state: OptimiserState) -> None:
     """Run the remaining epochs. Each draws from a seed of its own, so resuming changes nothing."""
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     module = _Module(job, epochs_done, optimiser_state)
+    # Inside a SLURM job, Lightning would otherwise take itself for one process of many.
+    plugins = [LightningEnvironment()]
+    if precision := _PRECISIONS.get(number_type(job.settings.precision, job.device)):
+        # Given as the Trainer's `precision`, fp16 would become bf16 on a CPU.
+        plugins.append(MixedPrecision(precision, job.device.type))
     interrupt_handler = signal.getsignal(signal.SIGINT)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = lightning.Trainer(
             accelerator=job.device.type,
             devices=[job.device.index] if job.device.type == "cuda" else 1,
-            precision=_PRECISIONS[number_type(job.settings.precision, job.device)],
             max_epochs=job.settings.epochs - epochs_done,
             barebones=True,
-            # Inside a SLURM job, Lightning would otherwise take itself for one process of many.
-            plugins=[LightningEnvironment()],
+            plugins=plugins,
         )
         try:
             trainer.fit(module, _Batches(module))

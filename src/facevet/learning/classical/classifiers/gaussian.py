@@ -16,7 +16,7 @@ from facevet.learning.classical.classifiers.margins import (
     from_log_odds,
     linear_nodes,
 )
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 log = logging.getLogger(__name__)
 

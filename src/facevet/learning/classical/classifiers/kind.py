@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from facevet.learning.classical.blocks import Floats
-from facevet.learning.classical.graph import OPSETS, Value
+from facevet.learning.graph import OPSETS, Value
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from facevet.learning.classical.blocks import Floats
 from facevet.learning.classical.classifiers.kind import Scoring
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 _KNEE = math.log(999)
 

@@ -9,7 +9,7 @@ from sklearn.utils import gen_batches
 
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.classifiers.kind import Kind, Scoring, attack_probability
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 _TINY = 1e-30
 """Added to both distances, so that a face known under both labels scores 0.5."""
@@ -39,7 +39,7 @@ def _score_nodes(neighbour: NearestNeighbour, features: Value) -> Value:
     to_bona_fide, to_attack = (
         (rows - samples.astype(np.float32))
         .squared_length(keepdims=False)
-        .apply("ReduceMin", axes=[1])
+        .apply("ReduceMin", [1])
         .apply("Sqrt")
         + _TINY
         for samples in neighbour.samples_

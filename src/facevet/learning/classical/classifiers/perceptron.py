@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 
 from facevet.learning.classical.classifiers.kind import Kind
 from facevet.learning.classical.classifiers.margins import from_log_odds, sigmoid
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 _ACTIVATIONS = {
     "relu": (lambda x: np.maximum(x, 0), lambda x: x.apply("Max", 0.0)),

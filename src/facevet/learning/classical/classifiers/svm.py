@@ -13,7 +13,7 @@ from facevet.learning.classical.classifiers.margins import (
     from_margin,
     linear_nodes,
 )
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 MAX_ITERATIONS = 5_000_000
 """Without a cap, a linear or polynomial kernel with a large C can run for hours."""

@@ -12,7 +12,7 @@ from facevet.core.errors import RecipeError
 from facevet.learning.classical.blocks import Floats
 from facevet.learning.classical.classifiers.kind import Kind
 from facevet.learning.classical.classifiers.margins import from_log_odds
-from facevet.learning.classical.graph import Value
+from facevet.learning.graph import Value
 
 
 def _xgboost(**parameters: Any) -> Any:

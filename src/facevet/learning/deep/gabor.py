@@ -12,10 +12,10 @@ from facevet.core.errors import RecipeError
 from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Run
 from facevet.learning.deep.batches import apply_to_all
-from facevet.learning.deep.classifier import Classifier
-from facevet.learning.deep.graphs import GraphWriter
+from facevet.learning.deep.classifier import Classifier, finish_graph
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.settings import GaborSettings
+from facevet.learning.graph import Graph
 from facevet.learning.quantising import Spread
 from facevet.pipeline.crops import featurise
 
@@ -64,21 +64,20 @@ class GaborLearner(DeepLearner):
         self.network.deviation.copy_(deviation.where(deviation > 1e-3, 1)[:, None, None])
         super().fit(train, validation)
 
+    @torch.no_grad()
     def to_onnx(self) -> onnx.ModelProto:
-        network, graph = self.network, GraphWriter()
+        network, head, graph = self.network, self.classifier.cpu().head, Graph()
         maps = graph.input(network.input_name, np.float32, network.shape)
-        maps = graph.add("Sub", maps, graph.weight("input.mean", network.mean))
-        maps = graph.add("Div", maps, graph.weight("input.deviation", network.deviation))
+        maps -= graph.weight("input.mean", network.mean)
+        maps /= graph.weight("input.deviation", network.deviation)
         for number, layer in enumerate(network.convolutions):
             weight = graph.weight(f"stage{number}.weight", layer.weight)
             bias = graph.weight(f"stage{number}.bias", layer.bias)
-            maps = graph.add("Relu", graph.add("Conv", maps, weight, bias, pads=[1] * 4))
-            maps = graph.add("MaxPool", maps, kernel_shape=[2, 2], strides=[2, 2])
-        flat = graph.reshape(maps, 0, -1)
+            maps = maps.apply("Conv", weight, bias, pads=[1] * 4).apply("Relu")
+            maps = maps.apply("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
         weight, bias = network.dense.weight, network.dense.bias
-        dense = graph.linear(flat, "dense", weight.T, bias, Spread.RECTIFIED)
-        graph.add("Relu", dense, name="embedding")
-        return graph.finish(self.classifier.head, {})
+        dense = maps.reshape(0, -1).linear("dense", weight.T, bias, Spread.RECTIFIED)
+        return finish_graph(dense.apply("Relu", name="embedding"), head)
 
     def picture(self, row: np.ndarray) -> Pixels:
         return row[-3:].transpose(1, 2, 0).astype(np.uint8)

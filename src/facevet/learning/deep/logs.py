@@ -1,13 +1,14 @@
-"""The course of training, and faces with their scores."""
+"""The course of training, as pictures and as TensorBoard logs."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from facevet.core.types import Pixels
-from facevet.learning.deep.epochs import Epoch
+from facevet.core.types import Label, Pixels
+from facevet.learning.deep.checkpoints import Epoch
 from facevet.learning.figures import CLASS_NAMES, figure
 
 _COLUMNS, _TILE, _CAPTION = 4, 128, 20
@@ -37,3 +38,29 @@ def face_grid(pictures: Sequence[Pixels], labels: np.ndarray, scores: np.ndarray
         caption = f"{CLASS_NAMES[label]}, score {score:.2f}"
         ImageDraw.Draw(grid).text((x + 3, y + _TILE + 3), caption, "black", font_size=11)
     return grid
+
+
+class Board:
+    def __init__(self, folder: Path, first_epoch: int) -> None:
+        from torch.utils.tensorboard import SummaryWriter  # Slow, and restoring needs none.
+
+        self._writer = SummaryWriter(str(folder), purge_step=first_epoch)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def add_epoch(self, epoch: Epoch) -> None:
+        for name, value in epoch.model_dump(exclude={"number"}, exclude_none=True).items():
+            self._writer.add_scalar(name, value, epoch.number)
+
+    def add_scores(self, number: int, labels: np.ndarray, scores: np.ndarray) -> None:
+        for label in np.unique(labels):
+            name = f"validation_scores/{get_args(Label)[label]}"
+            self._writer.add_histogram(name, scores[labels == label], number, bins="sqrt")
+
+    def add_faces(
+        self, number: int, pictures: Sequence[Pixels], labels: np.ndarray, scores: np.ndarray
+    ) -> None:
+        grid = np.asarray(face_grid(pictures, labels, scores))
+        self._writer.add_image("faces", grid, number, dataformats="HWC")
+        self._writer.flush()

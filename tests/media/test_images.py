@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from facevet.core.errors import MediaError
-from facevet.media.folders import find_media
+from facevet.media.folders import find_media, list_files
 from facevet.media.images import read_image
 from facevet.media.opening import is_still, open_clip, read_frames
 from facevet.media.sampling import Sampling
@@ -77,8 +77,7 @@ def test_formats_with_a_rotation_of_their_own_are_turned_once(kind):
         ("CMYK", "JPEG", {}),
         ("CMYK", "TIFF", {}),
         ("RGB", "JPEG", {"progressive": True}),
-        ("RGB", "MPO", {"save_all": True, "append_images": [Image.new("RGB", (64, 48))]}),
-        ("RGB", "TIFF", {"save_all": True, "append_images": [Image.new("RGB", (64, 48))]}),
+        ("RGB", "MPO", {"save_all": True, "append_images": [Image.new("L", (64, 48))]}),
         ("RGB", "BMP", {}),
         ("RGB", "PPM", {}),
         ("RGB", "JPEG2000", {}),
@@ -205,3 +204,6 @@ def test_a_folder_gives_its_media_once_and_in_order(tmp_path):
     (tmp_path / "b" / "again").symlink_to(tmp_path)
     found = [path.relative_to(tmp_path).as_posix() for path in find_media(tmp_path)]
     assert found == ["a.png", "b/顔 é.JPG", "bare", "photo.dat"]
+    files, left_out = list_files([str(tmp_path), "named.txt"])
+    assert files == [*map(str, find_media(tmp_path)), "named.txt"]
+    assert left_out == [str(tmp_path / "notes.txt")]

@@ -1,6 +1,7 @@
 import shutil
 import struct
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facevet.core.errors import MediaError
-from facevet.media.opening import open_clip, read_frames
+from facevet.media.opening import open_clip, open_clips, read_frames
 from facevet.media.sampling import Sampling
 from tests.support.media import portrait, write_video
 
@@ -56,7 +57,9 @@ def distance(pixels, expected):
 )
 def test_sampled_frames_are_the_right_ones_in_the_right_colours(clean, tmp_path, name, options):
     frames = list(read_frames(convert(clean, tmp_path / name, options)))
-    assert [frame.time for frame in frames] == pytest.approx(np.arange(10) / 2, abs=0.11)
+    assert {frame.index // 5 for frame in frames} == set(range(10))
+    assert len(frames) <= 12
+    assert [f.time for f in frames] == pytest.approx([f.index / 10 for f in frames], abs=0.11)
     for frame in frames:
         assert distance(frame.pixels, FRAMES[frame.index]) < 7
         assert frame.pixels.mean(axis=(0, 1)) == pytest.approx(PICTURE.mean(axis=(0, 1)), abs=4)
@@ -112,7 +115,9 @@ def test_a_variable_frame_rate_is_sampled_by_time(clean, tmp_path):
         f"{H264} -vf setpts=if(lt(N\\,40)\\,N/40\\,N-39)/TB -fps_mode vfr -enc_time_base 1/1000"
     )
     times = [frame.time for frame in read_frames(convert(clean, tmp_path / "v.mkv", options))]
-    assert times == pytest.approx([0, 0.5, *range(1, 11)], abs=0.01)
+    assert times[-10:] == pytest.approx(range(1, 11), abs=0.01)
+    assert {int(time * 2) for time in times[:-10]} == {0, 1}
+    assert len(times) <= 13
 
 
 def test_frames_that_an_edit_hides_are_not_judged(clean, tmp_path):
@@ -125,7 +130,7 @@ def test_frames_that_an_edit_hides_are_not_judged(clean, tmp_path):
 
 def test_sound_that_outlasts_the_pictures_is_no_break(clean, tmp_path):
     video = convert(clean, tmp_path / "v.mkv", "-c:v copy -c:a flac", "-f lavfi -i sine=d=8")
-    assert len(list(read_frames(video))) == 10
+    assert len(list(read_frames(video, EVERY_FRAME))) == 50
 
 
 @pytest.mark.parametrize(
@@ -188,6 +193,39 @@ def test_a_damaged_video_is_read_or_refused(clean, random):
     assert frames
 
 
+def timed(times, digest=b""):
+    return SimpleNamespace(times=times, end=times[-1], digest=digest)
+
+
+@pytest.mark.parametrize("total", [40, 300])
+def test_any_frame_may_be_sampled_and_the_ends_always_are(total):
+    draws = [Sampling().select(timed(np.arange(total) / 30, bytes([n]))) for n in range(200)]
+    assert set().union(*draws) == set(range(total))
+    assert all(draw[0] == 0 and draw[-1] == total - 1 for draw in draws)
+    assert all(np.diff(draw).max() < 30 for draw in draws)
+
+
+def test_the_pictures_choose_the_sampled_frames_and_tags_do_not(clean, tmp_path):
+    def sampled(video):
+        return [frame.index for frame in read_frames(video)]
+
+    tagged = convert(clean, tmp_path / "other.mkv", "-c copy -metadata title=other")
+    assert sampled(tagged) == sampled(clean) == sampled(clean.read_bytes())
+    assert sampled(write_video(tmp_path / "edit.mp4", [*FRAMES[:-1], PICTURE])) != sampled(clean)
+
+
+def test_each_video_stream_is_a_clip_and_a_cover_is_none(clean, tmp_path):
+    options = (
+        f"-map 0 -map 0 -map 0 {H264} -filter:v:1 vflip,trim=0:2 -filter:v:2 trim=0:0.1 "
+        "-c:v:2 mjpeg -disposition:v:2 attached_pic"
+    )
+    with open_clips(convert(clean, tmp_path / "two.mp4", options)) as clips:
+        second, main = sorted(clips, key=lambda clip: clip.end)
+        assert (len(main.times), len(second.times)) == (50, 20)
+        assert distance(next(main.frames([7])).pixels, FRAMES[7]) < 7
+        assert distance(next(second.frames([7])).pixels, FRAMES[7][::-1]) < 7
+
+
 @given(
     st.sampled_from(["rate", "spread", "random", "all"]),
     st.lists(st.floats(0, 3), max_size=200),
@@ -195,7 +233,7 @@ def test_a_damaged_video_is_read_or_refused(clean, random):
 )
 def test_sampling_gives_enough_distinct_frames_in_order(mode, gaps, count):
     times = np.cumsum([0, *gaps])
-    chosen = Sampling(mode=mode, count=count).select(times)
+    chosen = Sampling(mode=mode, count=count).select(timed(times))
     assert chosen == sorted(set(chosen))
     assert set(chosen) <= set(range(len(times)))
     assert len(chosen) >= min(count, len(times))

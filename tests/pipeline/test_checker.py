@@ -48,7 +48,7 @@ def test_every_kind_of_source_gives_the_same_result(checker, model, tmp_path):
         (LIVE / 255, IN_RGB, "uint8"),
         (LIVE.transpose(2, 0, 1), IN_RGB, "height x width"),
         ([], IN_RGB, "no frames"),
-        (["a.jpg"], {}, "one at a time"),
+        ([3], {}, "encoded photos"),
         ([LIVE, LIVE], {**IN_RGB, "fps": 0}, "fps"),
         (LIVE, {**IN_RGB, "face": "1,2,3"}, "X,Y,W,H"),
         (LIVE, {**IN_RGB, "face": "1,2,inf,4"}, "X,Y,W,H"),
@@ -64,7 +64,7 @@ def test_a_wrong_call_is_refused_not_guessed(checker, source, options, remedy):
 @pytest.mark.parametrize("size", [(0, 0), (0, 5)])
 def test_an_empty_crop_is_an_error(checker, size):
     for source in (Image.new("RGB", size), [Image.new("RGB", size)] * 3):
-        assert checker.check(source).error == "The picture has no pixels."
+        assert checker.check(source).error.endswith("The picture has no pixels.")
 
 
 def test_a_file_is_an_attack_if_any_face_is_unless_another_is_chosen(checker):
@@ -121,10 +121,11 @@ def test_each_person_in_a_video_is_a_track(checker, tmp_path):
     frames = [np.roll(PAIR, step, axis=1) for step in range(20)]
     result = checker.check(write_video(tmp_path / "pair.mp4", frames, fps=4))
     assert [face.liveness.verdict for face in result.faces] == ["bona_fide", "attack"]
-    assert result.media.sampled == 10
+    assert 10 <= result.media.sampled <= 12
     for face in result.faces:
-        assert face.times == tuple(np.arange(10) / 2)
-        assert len(face.boxes) == len(face.liveness.scores) == len(face.qualities) == 10
+        assert {int(time * 2) for time in face.times} == set(range(10))
+        assert len(face.boxes) == len(face.liveness.scores) == len(face.qualities)
+        assert len(face.boxes) == result.media.sampled
         assert face.boxes[-1].x - face.boxes[0].x == pytest.approx(18, abs=6)
 
 

@@ -18,7 +18,7 @@ from facevet.faces.reasons import Reason
 from facevet.learning.contract import Inputs
 from facevet.media.clips import Clip
 from facevet.media.opening import is_still, open_clip
-from facevet.media.sampling import Sampling
+from facevet.media.sampling import spread
 from facevet.metrics.curves import Floats
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.model import Model
@@ -140,7 +140,7 @@ def _read(order: Order, card: ModelCard, pixels: float, share: float, chance: Ch
     sample, specs = order.sample, card.inputs
     with open_clip(sample.path) as clip:
         reach = _reach(clip, pixels)
-        indices = Sampling(mode="spread", count=order.frames).select(clip.times[:reach])
+        indices = spread(reach, order.frames)
         reading, faceless = _Reading(cut_short=reach < len(clip.times)), len(indices)
         for sighting in sample_faces(clip, indices, sample.face, specs.values()):
             faceless -= 1

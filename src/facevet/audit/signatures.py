@@ -17,10 +17,10 @@ from facevet.core.types import Pixels, Sample
 from facevet.datasets.cache import Cache, cache_key
 from facevet.datasets.extraction import content_of
 from facevet.media.clips import Clip, Frame
-from facevet.media.containers import open_video
 from facevet.media.images import open_image
 from facevet.media.opening import open_clip
 from facevet.media.sources import opened
+from facevet.media.video import open_video
 
 SIDE = 32
 
@@ -95,8 +95,8 @@ def _encoding(path: Path) -> tuple[str, int]:
     with opened(path) as file:
         image = open_image(file)
         if image is None:
-            with open_video(file) as (_, stream):
-                return stream.codec_context.codec.canonical_name, 0
+            with open_video(file) as (_, streams):
+                return streams[0].codec_context.codec.canonical_name, 0
         tables = getattr(image, "quantization", None)
         return (image.format or "").lower(), _jpeg_quality(tables) if tables else 0
 

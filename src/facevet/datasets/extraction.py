@@ -55,7 +55,7 @@ def observe(
     indices, times, boxes, qualities = [], [], [], []
     crops: dict[str, list[Pixels]] = {name: [] for name in specs}
     with open_clip(source) as clip:
-        sampled = sampling.select(clip.times, clip.end)
+        sampled = sampling.select(clip)
         for seen in sample_faces(clip, sampled, face, specs.values()):
             indices.append(seen.frame.index)
             times.append(seen.frame.time)

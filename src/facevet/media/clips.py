@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from hashlib import sha256
 from typing import Protocol, Self
 
 from facevet.core.types import Pixels
@@ -54,6 +55,10 @@ class Clip(Protocol):
     def end(self) -> float:
         """When the last frame stops being shown."""
 
+    @property
+    def digest(self) -> bytes:
+        """A hash of the pictures' data, in which no tag or name has a part."""
+
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Those frames. The indices must rise."""
 
@@ -72,6 +77,13 @@ class Stills:
     @property
     def end(self) -> float:
         return self.times[-1]
+
+    @cached_property
+    def digest(self) -> bytes:
+        content = sha256()
+        for frame in self.frames(range(len(self.times))):
+            content.update(frame.pixels[::4].tobytes())  # No face fits between these rows.
+        return content.digest()
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         return map(self.read, indices)

@@ -45,16 +45,27 @@ def find_media(folder: Path) -> Iterator[Path]:
     Links are followed, but no folder is entered twice. A folder that can't be listed is yielded
     itself, so that reading it reports the cause.
     """
-    return _walk(folder, set())
+    return filter(_is_wanted, _walk(folder, set()))
 
 
-def list_files(paths: Sequence[str]) -> list[str]:
-    """Each folder gives way to its photos and videos. One without any stays, to be reported."""
-    files = []
+def list_files(paths: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The files to check, and those of a folder that are no photo or video.
+
+    Each folder gives way to its photos and videos. One without any stays, to be reported.
+    """
+    files: list[str] = []
+    left_out: list[str] = []
     for path in paths:
-        inside = find_media(Path(path)) if os.path.isdir(path) else ()  # noqa: PTH112
-        files += list(map(str, inside)) or [path]
-    return files
+        before = len(files)
+        for inside in _walk(Path(path), set()) if os.path.isdir(path) else ():  # noqa: PTH112
+            (files if _is_wanted(inside) else left_out).append(str(inside))
+        if len(files) == before:
+            files.append(path)
+    return files, left_out
+
+
+def _is_wanted(path: Path) -> bool:
+    return is_media(path) or os.path.isdir(path)  # noqa: PTH112
 
 
 def _walk(folder: Path, entered: set[Path]) -> Iterator[Path]:
@@ -71,5 +82,5 @@ def _walk(folder: Path, entered: set[Path]) -> Iterator[Path]:
         path = folder / name
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
             yield from _walk(path, entered)
-        elif is_media(path):
+        else:
             yield path

@@ -1,14 +1,17 @@
 """Photos and animated pictures, upright and in sRGB."""
 
+import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from hashlib import sha256
 from itertools import accumulate
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
-from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, MpoImagePlugin, UnidentifiedImageError
 
 from facevet.core.errors import MediaError
 from facevet.core.types import Pixels
@@ -21,6 +24,10 @@ _FORMATS = ("PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
 _LEAST_REDUCED_SIDE = 1000
+_REDUCED = 1
+"""The bit of TIFF's NewSubfileType for a smaller copy of another page."""
+_MP_ENTRIES = 0xB002
+_MAP_MARKS = re.compile(rb"hdr-gain-map|HDRGainMap|AuxiliaryImageType|iso:ts:21496|depthData")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -77,28 +84,102 @@ def open_image(file: BinaryIO) -> Image.Image | None:
         return image
 
 
-def is_animation(image: Image.Image) -> bool:
+def is_single(file: BinaryIO, image: Image.Image) -> bool:
+    """Whether there is just one picture to show. Nothing is decoded."""
+    return not _is_animation(image) and len(image_clips(file, image)) == 1
+
+
+def image_clips(file: BinaryIO, image: Image.Image) -> list[Clip]:
+    """The clips of a picture that `open_image` found in `file`."""
+    if image.format != "JPEG":
+        return pillow_clips(image, limits.MAX_PIXELS)
+    size = (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
+    reductions = (1, *(n for n in (2, 4, 8) if max(size) / n >= _LEAST_REDUCED_SIDE))
+    main = Stills(lambda _: Frame.reducible(size, partial(_reduced_jpeg, file), reductions))
+    return [main, *(_further_jpegs(file) if "mp" in image.info else ())]
+
+
+def pillow_clips(image: Image.Image, most_pixels: int = limits.MAX_JPEG_PIXELS) -> list[Clip]:
+    """The page that is open comes first."""
+    limits.refuse_oversize(*image.size, most_pixels)
+    if _is_animation(image):
+        # An animated PNG may have a picture of its own for viewers that play none.
+        if getattr(image, "default_image", False):
+            return [_animation(image, first=1), _page(image, 0)]
+        return [_animation(image, first=0)]
+    main = Stills(lambda _: Frame.of(upright_pixels(image)))
+    file = getattr(image, "_fp", None)  # Pillow's own handle, which outlasts loading.
+    if image.format in ("MPO", "TIFF") and (not isinstance(file, io.IOBase) or file.closed):
+        return [main]
+    if image.format == "MPO":
+        return [main, *_further_jpegs(cast(BinaryIO, file), image.tell())]
+    if image.format in ("TIFF", "HEIF"):
+        return [main, *_further_pages(image)]
+    return [main]
+
+
+def _is_animation(image: Image.Image) -> bool:
     with _decoding():
         return image.format in _ANIMATED and getattr(image, "is_animated", False)
 
 
-def pillow_clip(image: Image.Image) -> Clip:
-    limits.refuse_oversize(*image.size, limits.MAX_JPEG_PIXELS)
-    if is_animation(image):
-        *times, end = _animation_times(image)
-        limits.refuse_overlong(len(times), times[-1])
-        return _Animation(image, times, end)
-    return Stills(lambda _: Frame.of(upright_pixels(image)))
+def _page(image: Image.Image, number: int) -> Clip:
+    def read(_: int) -> Frame:
+        with _turned_to(image, number):
+            limits.refuse_oversize(*image.size, limits.MAX_PIXELS)
+            return Frame.of(upright_pixels(image))
+
+    return Stills(read)
 
 
-def image_clip(file: BinaryIO, image: Image.Image) -> Clip:
-    """The clip of a picture that `open_image` found in `file`."""
-    longest = max(image.size)
-    reductions = tuple(n for n in (2, 4, 8) if longest / n >= _LEAST_REDUCED_SIDE)
-    if image.format != "JPEG" or not reductions:
-        return pillow_clip(image)
-    size = (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
-    return Stills(lambda _: Frame.reducible(size, partial(_reduced_jpeg, file), (1, *reductions)))
+@contextmanager
+def _turned_to(image: Image.Image, number: int) -> Iterator[None]:
+    with _decoding():
+        before = image.tell()
+        image.seek(number)
+        yield
+        image.seek(before)
+
+
+def _further_pages(image: Image.Image) -> list[Clip]:
+    """Of a TIFF or HEIF file. libheif lists no thumbnail, depth map or gain map."""
+    with _decoding():
+        count, main, area = getattr(image, "n_frames", 1), image.tell(), image.width * image.height
+    limits.refuse_parts(count)
+    pages = []
+    for number in range(count):
+        with _turned_to(image, number):
+            kind = getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0)
+            is_thumbnail = kind & _REDUCED and image.width * image.height < area
+            if number != main and not is_thumbnail:
+                pages.append(_page(image, number))
+    return pages
+
+
+def _further_jpegs(file: BinaryIO, main: int = 0) -> list[Clip]:
+    """The other views of a multi-picture JPEG (CIPA DC-007)."""
+    try:
+        image = MpoImagePlugin.MpoImageFile(file)
+    except (SyntaxError, ValueError):  # Without a sound index, no viewer finds them.
+        return []
+    entries, is_grey = (image.mpinfo or {})[_MP_ENTRIES], image.mode == "L"
+    limits.refuse_parts(len(entries))
+    views = []
+    for number, entry in enumerate(entries):
+        kind = entry["Attribute"]["MPType"]
+        if number == main or not kind.startswith(("Multi-Frame", "Baseline", "Undefined")):
+            continue
+        try:
+            image.seek(number)
+        except Exception:  # Editors drop the further pictures and keep the index.
+            continue
+        # Phones leave the type of their maps undefined, but so does Pillow that of a view.
+        is_map = (image.mode == "L" and not is_grey) or any(
+            _MAP_MARKS.search(content) for _, content in image.applist
+        )
+        if not (kind == "Undefined" and is_map):
+            views.append(_page(image, number))
+    return views
 
 
 def _reduced_jpeg(file: BinaryIO, reduction: int) -> Pixels:
@@ -119,24 +200,28 @@ def _orientation(image: Image.Image) -> int:
 @dataclass(frozen=True)
 class _Animation:
     image: Image.Image
+    first: int
     times: Sequence[float]
     end: float
-    is_video = True
+    digest: bytes
+
+    @property
+    def is_video(self) -> bool:
+        return len(self.times) > 1
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         for index in indices:
             with _decoding():
-                self.image.seek(index)
+                self.image.seek(self.first + index)
             yield Frame.of(upright_pixels(self.image), index, self.times[index])
 
 
-def _animation_times(image: Image.Image) -> list[float]:
-    """When each frame starts, and when the last one ends."""
-    seconds = []
+def _animation(image: Image.Image, first: int) -> Clip:
+    seconds, content = [], sha256()
     with _decoding():
         count = getattr(image, "n_frames", 1)
         limits.refuse_overlong(count, 0)
-        for index in range(count):
+        for index in range(first, count):
             limits.refuse_oversize(*image.size, limits.MAX_FRAME_PIXELS)
             if count * image.width * image.height > limits.MAX_ANIMATION_PIXELS:
                 raise MediaError(
@@ -144,11 +229,13 @@ def _animation_times(image: Image.Image) -> list[float]:
                     "for an animated picture. Convert it to a video."
                 )
             image.seek(index)
-            image.load()
+            content.update(image.tobytes())
             # Browsers show a frame of 10 ms or less for 100 ms.
             milliseconds = image.info.get("duration", 0)
             seconds.append(milliseconds / 1000 if milliseconds > 10 else 0.1)
-    return list(accumulate(seconds, initial=0.0))
+    *times, end = accumulate(seconds, initial=0.0)
+    limits.refuse_overlong(len(times), times[-1])
+    return _Animation(image, first, times, end, content.digest())
 
 
 @contextmanager

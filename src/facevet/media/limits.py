@@ -10,6 +10,8 @@ MAX_SECONDS = 6 * 3600
 MAX_FRAMES = 2_000_000
 MAX_ANIMATION_PIXELS = 2_000_000_000
 """Over all frames of an animated picture, none of which can be skipped."""
+MAX_PARTS = 100
+"""Pages, pictures or video streams in one file."""
 
 
 def refuse_oversize(width: int, height: int, limit: int) -> None:
@@ -17,6 +19,13 @@ def refuse_oversize(width: int, height: int, limit: int) -> None:
         raise MediaError(
             f"{width} x {height} pixels is past the limit of {limit // 10**6} megapixels. "
             "Scale it down."
+        )
+
+
+def refuse_parts(count: int) -> None:
+    if count > MAX_PARTS:
+        raise MediaError(
+            f"It is past the limit of {MAX_PARTS} pages, pictures or video streams. Split it."
         )
 
 

@@ -1,21 +1,45 @@
 """Opening what a caller hands over as a seekable file."""
 
+import base64
 import io
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, TypeAlias
+from urllib.parse import unquote
 
 from facevet.core.errors import MediaError
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?[;,]", re.IGNORECASE)
+_BASE64 = re.compile(r"[A-Za-z0-9+/_=\r\n-]{100}")
+_LINE = 100
+
+
+def is_source(source: object) -> bool:
+    is_file = hasattr(source, "read") and not isinstance(source, io.TextIOBase)
+    return is_file or isinstance(source, str | os.PathLike | bytes | bytearray | memoryview)
+
+
+def name_of(source: object) -> str | None:
+    """The path, if the source is one. Text that names no file is cut to a line."""
+    if not isinstance(source, str | os.PathLike) or _is_data_url(source):
+        return None
+    name = os.fsdecode(source)
+    if len(name) <= 2 * _LINE or os.path.lexists(name):
+        return name
+    return name[: _LINE - 40].splitlines()[0] + "..."
+
 
 @contextmanager
 def opened(source: Source) -> Iterator[BinaryIO]:
     """The source from its first byte. A caller's own file stays open."""
-    if isinstance(source, str | os.PathLike):
+    if _is_data_url(source):
+        yield io.BytesIO(_url_content(str(source)))
+    elif isinstance(source, str | os.PathLike):
         with _open_regular(source) as file:
             yield file
     elif isinstance(source, bytes | bytearray | memoryview):
@@ -27,6 +51,20 @@ def opened(source: Source) -> Iterator[BinaryIO]:
         yield io.BytesIO(source.read())
 
 
+def _is_data_url(source: object) -> bool:
+    return isinstance(source, str) and bool(_DATA_URL.match(source))
+
+
+def _url_content(url: str) -> bytes:
+    try:
+        _, encoded = url.split(";base64,")
+        return base64.b64decode("".join(unquote(encoded).split()), validate=True)
+    except ValueError as error:
+        raise MediaError(
+            "The data: URL holds no valid base64. Pass it on whole, as `toDataURL` gave it."
+        ) from error
+
+
 def _open_regular(path: str | os.PathLike[str]) -> BinaryIO:
     try:
         # Asked first, because opening a named pipe waits for a writer.
@@ -35,4 +73,9 @@ def _open_regular(path: str | os.PathLike[str]) -> BinaryIO:
             raise MediaError("It is a pipe or device, not a regular file.")
         return open(path, "rb")  # noqa: PTH123
     except (OSError, ValueError) as error:
-        raise MediaError(f"{getattr(error, 'strerror', None) or error}.") from error
+        cause, name = getattr(error, "strerror", None) or error, os.fsdecode(path)
+        if _BASE64.match(name) and "." not in name:
+            cause = "It looks like base64, not a path. Decode it, or give it as a data: URL"
+        elif name.startswith(("http://", "https://")):
+            cause = "facevet fetches nothing from the network. Download the file first"
+        raise MediaError(f"{cause}.") from error

@@ -1,36 +1,147 @@
-"""Decoding chosen frames of a video, and as few others as its compression allows."""
+"""Videos: the times of their frames from the packets, and only the chosen frames decoded."""
 
+from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
+from hashlib import sha256
+from types import SimpleNamespace
 from typing import BinaryIO
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
 
 from facevet.core.errors import MediaError
 from facevet.core.types import Pixels
 from facevet.media import limits
 from facevet.media.clips import Frame
 from facevet.media.colour import HLG, PQ, tone_map
-from facevet.media.containers import damaged, open_video, read_timeline
+from facevet.media.truncation import is_cut_short
 
+# No playlist is among these formats, and no protocol is allowed: a file can't name another.
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg",
+    "protocol_whitelist": "none",
+    "max_pixels": str(limits.MAX_FRAME_PIXELS),
+}
+_REPAIR = "Get the whole file, or keep what can be read with `ffmpeg -i IN OUT.mp4`."
 _MOST_SECONDS_LOST = 1.0
 # In HEVC, a higher temporal layer may depend on a frame that is marked as no reference.
 _SKIPPING_DECODERS = ("h264", "mpeg2video", "mpeg4")
 
 
+@contextmanager
+def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, list[VideoStream]]]:
+    """With the streams that a player can show, the main one first."""
+    file.seek(0)
+    # FFmpeg would take the suffix of a file's name as a hint.
+    nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+    try:
+        container = av.open(nameless, "r", options=_OPTIONS, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        raise MediaError(
+            "It is not a photo or video in a format that facevet reads, or it is truncated."
+        ) from error
+    with container:
+        # An album's cover counts as a video stream.
+        streams = [
+            s for s in container.streams.video if Disposition.attached_pic not in s.disposition
+        ]
+        if not streams and not container.streams.audio:
+            raise _damaged("it has no frames")
+        if not streams:
+            raise MediaError("It holds sound, but no pictures.")
+        # Phones keep depth in streams of codecs of their own, which no player shows.
+        streams = [stream for stream in streams if stream.codec_context is not None]
+        if not streams:
+            raise MediaError("Its video codec is unknown. Convert it to H.264.")
+        limits.refuse_parts(len(streams))
+        best = container.streams.best("video")
+        streams.sort(key=lambda stream: stream is not best)
+        for stream in streams:
+            limits.refuse_oversize(stream.width, stream.height, limits.MAX_FRAME_PIXELS)
+        try:
+            yield container, streams
+        except (av.FFmpegError, OSError) as error:
+            raise _damaged(error.strerror or "unreadable") from error
+
+
+def video_clips(file: BinaryIO, threads: int) -> list["Video"]:
+    """Refuses a video that breaks off: what is missing may be the attack."""
+    with open_video(file) as (container, streams):
+        timelines = {stream.index: _Timeline(stream) for stream in streams}
+        main, last_second = timelines[streams[0].index], 0.0
+        for packet in container.demux():
+            if packet.size:
+                time = _seconds(packet, last_second + main.step)
+                last_second = max(last_second, time)
+                if timeline := timelines.get(packet.stream.index):
+                    timeline.add(packet)
+        missing = (container.duration or 0) / av.time_base - last_second - main.step
+        if is_cut_short(file, container.format.name, missing):
+            raise _damaged(f"it breaks off after frame {len(main.stamps)}")
+    shown = [timeline for timeline in timelines.values() if not np.isnan(timeline.stamps).all()]
+    if not shown:
+        raise _damaged("it has no frames")
+    return [Video(file, timeline, threads) for timeline in shown]
+
+
+def _damaged(cause: str) -> MediaError:
+    return MediaError(f"The video is damaged or truncated ({cause}). {_REPAIR}")
+
+
+def _seconds(packet: av.Packet, unstated: float) -> float:
+    stamp = packet.dts if packet.pts is None else packet.pts
+    return unstated if stamp is None else stamp * float(packet.time_base or 0)
+
+
+class _Timeline:
+    """What the packets of one stream tell without being decoded."""
+
+    def __init__(self, stream: VideoStream) -> None:
+        self.stream = stream.index
+        self.step = 1 / float(stream.guessed_rate or 25)
+        self.stamps = array("d")
+        """When each packet is shown, in the file's order. NaN if it never is."""
+        self.keyframes = 0
+        self.latest, self.end = -self.step, 0.0
+        self.content = sha256()
+
+    def add(self, packet: av.Packet) -> None:
+        if packet.is_corrupt:
+            raise _damaged(f"it breaks off at frame {len(self.stamps) + 1}")
+        time = _seconds(packet, self.latest + self.step)
+        self.keyframes += packet.is_keyframe
+        # Nothing before the first keyframe decodes, and an edit may hide frames.
+        is_shown = self.keyframes and not packet.is_discard
+        self.stamps.append(time if is_shown else np.nan)
+        if is_shown and time > self.latest:
+            self.latest = time
+            self.end = time + (packet.duration or 0) * float(packet.time_base or 0)
+        self.content.update(packet)
+        limits.refuse_overlong(len(self.stamps), 0)
+
+
 class Video:
     is_video = True
 
-    def __init__(self, file: BinaryIO, threads: int = 1) -> None:
-        self._file = file
-        self._threads = threads
-        self._timeline = read_timeline(file)
-        self.times: Sequence[float] = self._timeline.times.data
-        self.end = self._timeline.end
+    def __init__(self, file: BinaryIO, timeline: _Timeline, threads: int) -> None:
+        self._file, self._stream, self._threads = file, timeline.stream, threads
+        stamps = np.array(timeline.stamps)
+        order = np.argsort(stamps, kind="stable")[: np.count_nonzero(~np.isnan(stamps))]
+        self._shown_as = np.full(len(stamps), -1)  # The index of each packet's frame.
+        self._shown_as[order] = np.arange(len(order))
+        self._all_keyframes = timeline.keyframes == len(stamps)
+        self.times: Sequence[float] = (stamps[order] - stamps[order[0]]).round(6).data
+        self.end = float(timeline.end - stamps[order[0]])
+        self.digest = timeline.content.digest()
+        limits.refuse_overlong(len(self.times), self.times[-1])
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Where a packet holds no picture of its own, the next picture stands in for it."""
@@ -42,7 +153,7 @@ class Video:
             while waiting and waiting[0] <= frame.pts:
                 index = waiting.popleft()
             if frame.is_corrupt:  # Its gaps are filled from earlier frames.
-                raise damaged(f"the frame at {self.times[index]:.1f} s is incomplete")
+                raise _damaged(f"the frame at {self.times[index]:.1f} s is incomplete")
             yield Frame.of(_upright(frame, pixel_shape, reformatter), index, self.times[index])
             if not waiting:
                 return
@@ -50,18 +161,19 @@ class Video:
             len(waiting) == len(indices)
             or self.times[-1] - self.times[waiting[0]] > _MOST_SECONDS_LOST
         ):
-            raise damaged(f"nothing decodes after {self.times[waiting[0]]:.1f} s")
+            raise _damaged(f"nothing decodes after {self.times[waiting[0]]:.1f} s")
 
     def _decode(self, wanted: frozenset[int]) -> Iterator[tuple[av.VideoFrame, Fraction]]:
         """Frames whose `pts` is their index, each with the shape of its pixels."""
-        with open_video(self._file) as (container, stream):
+        with open_video(self._file) as (container, streams):
+            stream = next(stream for stream in streams if stream.index == self._stream)
             decoder = stream.codec_context
             decoder.options = {"max_pixels": str(limits.MAX_FRAME_PIXELS)}
             decoder.thread_type, decoder.thread_count = "AUTO", self._threads
             pixel_shape = stream.sample_aspect_ratio or Fraction(1)
             packets = (packet for packet in container.demux(stream) if packet.size)
-            for packet, index in zip(packets, self._timeline.shown_as.tolist(), strict=False):
-                if index not in wanted and self._timeline.all_keyframes:
+            for packet, index in zip(packets, self._shown_as.tolist(), strict=False):
+                if index not in wanted and self._all_keyframes:
                     continue
                 packet.pts = index
                 if decoder.name in _SKIPPING_DECODERS:

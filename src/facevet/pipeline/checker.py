@@ -15,7 +15,7 @@ from facevet.core.threads import checking_threads
 from facevet.core.types import Task
 from facevet.faces.yunet.network import load_detector
 from facevet.media.clips import Clip
-from facevet.media.memory import ColourOrder, Decoded, decoded_clip
+from facevet.media.memory import ColourOrder, Decoded, decoded_clips
 from facevet.media.opening import open_clip
 from facevet.media.sources import Source
 from facevet.pipeline.model import Model
@@ -93,7 +93,7 @@ class Checker:
         self, source: Any, colour_order: ColourOrder | None, fps: float
     ) -> AbstractContextManager[Clip]:
         if isinstance(source, Image.Image | np.ndarray | list | tuple):
-            return nullcontext(decoded_clip(source, colour_order, fps))
+            return nullcontext(decoded_clips(source, colour_order, fps)[0])
         is_file = hasattr(source, "read") and not isinstance(source, io.TextIOBase)
         if is_file or isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
             return open_clip(source, self._threads)

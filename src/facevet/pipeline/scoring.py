@@ -44,10 +44,7 @@ def score_clip(
     threads: int,
     progress: Progress | None,
 ) -> ScoredClip:
-    wanted = {
-        task: set(model.card.sampling.select(clip.times, clip.end))
-        for task, model in models.items()
-    }
+    wanted = {task: set(model.card.sampling.select(clip)) for task, model in models.items()}
     indices = sorted(set().union(*wanted.values()))
     sizes: dict[int, tuple[int, int]] = {}
 

@@ -53,7 +53,7 @@ def command(
         from facevet.media.folders import list_files
         from facevet.pipeline.options import load_models
 
-        files = list_files(paths)
+        files, _ = list_files(paths)
         threads = checking_threads(len(files))
         models = beside.submit(load_models, task, model, threads)
 

@@ -10,13 +10,14 @@ from typing import Annotated
 import typer
 
 from facevet.cli import commands
+from facevet.cli.options import Command
 from facevet.cli.terminal import printable
 from facevet.core.errors import FacevetError, install_advice
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _module in pkgutil.iter_modules(commands.__path__):
     _found = import_module(f"{commands.__name__}.{_module.name}")
-    app.command(_module.name, cls=getattr(_found, "Parser", None))(_found.command)
+    app.command(_module.name, cls=Command)(_found.command)
 
 
 def _print_version(asked: bool) -> None:

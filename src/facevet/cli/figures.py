@@ -1,4 +1,4 @@
-"""The main figures of an evaluation, a calibration or an adaptation, in a terminal."""
+"""The main figures of an evaluation, benchmark, calibration or adaptation, in a terminal."""
 
 import itertools
 from collections.abc import Iterable
@@ -16,9 +16,11 @@ from facevet.report.wording import figure, heading, interval
 
 if TYPE_CHECKING:
     from facevet.adapting import Adaptation
+    from facevet.benchmarking import Benchmark
     from facevet.calibration import Calibration
 
 _KEYS = ("samples", "unscored", "auc", "apcer", "bpcer", "hter", "eer")
+_BENCHMARK_KEYS = ("auc", "eer", "apcer", "bpcer", "hter", "unscored")
 _MAX_ROWS = 20
 
 
@@ -34,7 +36,7 @@ def print_figures(figures: Summary, report: Path) -> None:
     for kind, parts in sections:
         for name, part in itertools.islice(parts.items(), _MAX_ROWS):
             cells = (figure(part[key], key) if key in part else "" for key in _KEYS)
-            table.add_row(Text(printable(f"{kind} {name}")), *cells)
+            table.add_row(_text(f"{kind} {name}"), *cells)
         if len(parts) > _MAX_ROWS:
             table.add_row(f"and {len(parts) - _MAX_ROWS:,} more")
     intervals = ", ".join(
@@ -46,22 +48,26 @@ def print_figures(figures: Summary, report: Path) -> None:
     _print(table, [*first, *figures["notes"], f"Report: {report}"])
 
 
+def print_benchmark(result: "Benchmark") -> None:
+    columns = list(result.rows[0])
+    names, keys = columns[: columns.index("fold") + 1], _BENCHMARK_KEYS
+    table = _table(map(heading, keys), [name.rpartition(".")[2] for name in names])
+    for row in result.rows:
+        cells = ["failed"] if row.get("error") else [figure(row[key], key) for key in keys]
+        table.add_row(*(_text(str(row[name] or "")) for name in names), *cells)
+    _print(table, result.notes)
+
+
 def print_calibration(result: "Calibration", model: Path) -> None:
     table = _table(["Before", "After", "95% interval"])
-    old, new, before, after = (
-        result.old_thresholds,
-        result.new_thresholds,
-        result.before,
-        result.after,
-    )
+    old, new = result.old_thresholds, result.new_thresholds
+    before, after = result.before, result.after
     table.add_row("Threshold: passes below", figure(old.accept_below), figure(new.accept_below))
     table.add_row("Threshold: attack from", figure(old.reject_from), figure(new.reject_from))
 
     def add_rate(name: str, key: str, was: Summary, now: Summary, style: str = "") -> None:
         ends = interval(now["intervals"][key], key) or "too few groups"
-        table.add_row(
-            Text(printable(name)), figure(was[key], key), figure(now[key], key), ends, style=style
-        )
+        table.add_row(_text(name), figure(was[key], key), figure(now[key], key), ends, style=style)
 
     for key in ("bpcer", "apcer"):
         role = "the target" if key == result.target.rate else "the price"
@@ -84,7 +90,7 @@ def print_adaptation(result: "Adaptation", model: Path) -> None:
     def add_rate(name: str, key: str, count: int, was: Summary, now: Summary) -> None:
         rates = figure(was[key], key), figure(now[key], key)
         ends = "" if result.optimistic else interval(now["intervals"][key], key)
-        table.add_row(Text(printable(name)), figure(count), *rates, ends)
+        table.add_row(_text(name), figure(count), *rates, ends)
 
     live, attacks = (figures["samples"] for figures in after["classes"].values())
     add_rate("BPCER", "bpcer", live, before, after)
@@ -97,13 +103,18 @@ def print_adaptation(result: "Adaptation", model: Path) -> None:
     if result.synthetic:
         others = {"Errors on synthetic attacks": result.synthetic} | others
     for name, (rows, *rates) in itertools.islice(others.items(), _MAX_ROWS):
-        table.add_row(Text(printable(name)), figure(rows), *(figure(r, "apcer") for r in rates))
+        table.add_row(_text(name), figure(rows), *(figure(r, "apcer") for r in rates))
     _print(table, [result.outcome, *result.notes, f"Model: {model}"])
 
 
-def _table(headings: Iterable[str]) -> Table:
+def _text(words: str) -> Text:
+    return Text(printable(words))
+
+
+def _table(headings: Iterable[str], names: Iterable[str] = ("",)) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(overflow="fold")
+    for name in names:
+        table.add_column(_text(name), overflow="fold")
     for words in headings:
         table.add_column(words, justify="right", no_wrap=True)
     return table
@@ -111,6 +122,8 @@ def _table(headings: Iterable[str]) -> Table:
 
 def _print(table: Table, sentences: Iterable[str]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
+    # A pipe or a log has no width to fit.
+    console.width = console.width if console.is_terminal else 200
     console.print(table, "")
     for sentence in sentences:
         console.print(printable(sentence), soft_wrap=True)

@@ -1,27 +1,45 @@
-"""Options that several commands share."""
+"""Options that several commands share, and how every command reads its own."""
 
-from enum import StrEnum
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand, TyperOption
+
+from facevet.core.errors import RecipeError
+from facevet.core.types import Task
 
 
-class TaskChoice(StrEnum):
-    liveness = "liveness"
-    deepfake = "deepfake"
+class Command(TyperCommand):
+    """Drops no value: Typer alone keeps only the last of a repeated option.
+
+    An option whose metavar ends in `...` also takes several values in a row, as from `*.csv`.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = [one for one in self.params if isinstance(one, TyperOption)]
+        lists = {one.opts[0] for one in options if str(one.metavar).endswith("...")}
+        spread: list[str] = []
+        for argument in args:
+            if len(spread) > 1 and spread[-2] in lists and not argument.startswith("-"):
+                spread.append(spread[-2])
+            spread.append(argument)
+        values, _, given = self.make_parser(ctx).parse_args(list(spread))
+        for option, count in Counter(given).items():
+            name = " or ".join([*option.opts, *option.secondary_opts])
+            if count > 1 and not option.multiple:
+                ctx.fail(f"{name} is given {count} times, but takes one value. Give it once.")
+            if str(option.metavar).startswith("KEY="):
+                keys = Counter(text.partition("=")[0].strip() for text in values[option.name])
+                [(key, count)] = keys.most_common(1)
+                if count > 1:
+                    ctx.fail(f"{name} names {key[:60]!r} {count} times. Give each key once.")
+        return super().parse_args(ctx, spread)
 
 
-class SplitChoice(StrEnum):
-    train = "train"
-    validation = "validation"
-    test = "test"
-    all = "all"
-
-
-BundledTask = Annotated[
-    TaskChoice | None, typer.Option(help="Which bundled model. Default: liveness.")
-]
+SplitChoice = Literal["train", "validation", "test", "all"]
+BundledTask = Annotated[Task | None, typer.Option(help="Which bundled model. Default: liveness.")]
 OwnModel = Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")]
 NewModel = Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the model at --out.")]
@@ -56,4 +74,7 @@ ClusterOptions = Annotated[
 def overrides_of(settings: list[str] | None, profile: str | None) -> dict[str, Any]:
     from facevet.recipes.loading import parse_overrides
 
-    return parse_overrides(settings or ()) | ({"profile": profile} if profile else {})
+    overrides = parse_overrides(settings or ())
+    if profile and overrides.setdefault("profile", profile) != profile:
+        raise RecipeError("--profile and --set profile= name two profiles. Give one of them.")
+    return overrides

@@ -21,5 +21,5 @@ def command(
     from facevet.adapting import adapt
     from facevet.cli.figures import print_adaptation
 
-    result = adapt(data, out, task=task.value if task else None, model=model, overwrite=overwrite)
+    result = adapt(data, out, task=task, model=model, overwrite=overwrite)
     print_adaptation(result, out)

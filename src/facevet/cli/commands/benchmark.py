@@ -2,10 +2,9 @@ import logging
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from facevet.cli.options import (
     ClusterName,
@@ -18,22 +17,7 @@ from facevet.cli.options import (
 from facevet.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from facevet.benchmarking import Benchmark
     from facevet.parallel.cluster import Cluster
-
-_RATES = ("auc", "eer", "apcer", "bpcer", "hter")
-
-
-class Parser(TyperCommand):
-    """Lets one `--data` take several paths, which Typer's options can't."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread: list[str] = []
-        for argument in args:
-            if spread[-2:-1] == ["--data"] and not argument.startswith("-"):
-                spread.append("--data")
-            spread.append(argument)
-        return super().parse_args(ctx, spread)
 
 
 def command(
@@ -71,6 +55,7 @@ def command(
 ) -> None:
     """Compare recipes or settings in one table. Run the same command again to resume."""
     from facevet.benchmarking import benchmark
+    from facevet.cli.figures import print_benchmark
     from facevet.core.threads import usable_cores
     from facevet.recipes.loading import parse_overrides
     from facevet.recipes.variants import parse_grid
@@ -104,7 +89,7 @@ def command(
         max_test_samples=max_test_samples,
         cluster=open_for,
     )
-    _print_table(result)
+    print_benchmark(result)
     title = f"{', '.join(Path(recipe).stem for recipe in recipes)}: {protocol}"
     report = write_benchmark_report(
         result.folder, title, result.rows, result.runs, result.notes, pictures
@@ -115,35 +100,3 @@ def command(
         typer.echo(printable(f"error: {error}"), err=True)
     if failed:
         raise typer.Exit(2)
-
-
-def _print_table(result: "Benchmark") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    columns = list(result.rows[0])
-    names = columns[: columns.index("fold") + 1]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in names:
-        table.add_column(Text(printable(name.rpartition(".")[2])), overflow="fold")
-    for name in (*map(str.upper, _RATES), "unscored"):
-        table.add_column(name, justify="right", no_wrap=True)
-    for row in result.rows:
-        heading = [Text(printable(str(row[name] or ""))) for name in names]
-        if row.get("error"):
-            table.add_row(*heading, "failed")
-        else:
-            rates = [_rate(row[name], ".3f" if name == "auc" else ".1%") for name in _RATES]
-            table.add_row(*heading, *rates, str(row["unscored"]))
-    console = Console()
-    # A pipe or a log has no width to fit.
-    console.width = console.width if console.is_terminal else 200
-    console.print(table)
-    for note in result.notes:
-        typer.echo(printable(note))
-
-
-def _rate(value: object, style: str) -> str:
-    return "-" if value is None else format(value, style)

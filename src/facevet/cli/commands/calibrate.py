@@ -53,10 +53,10 @@ def command(
         data or (),
         out,
         target,
-        task=task.value if task else None,
+        task=task,
         model=model,
         scores=scores,
-        split=split and split.value,
+        split=split,
         overwrite=overwrite,
     )
     print_calibration(result, out)

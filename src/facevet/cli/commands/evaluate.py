@@ -65,11 +65,6 @@ def command(
         evaluation = evaluate_scores(scores, out, by=by or (), threshold=threshold)
     else:
         evaluation = evaluate(
-            str(model),
-            data or (),
-            out,
-            by=by or (),
-            threshold=threshold,
-            split=split and split.value,
+            str(model), data or (), out, by=by or (), threshold=threshold, split=split
         )
     print_figures(evaluation.figures, write_report(evaluation, pictures))

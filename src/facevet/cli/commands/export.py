@@ -1,17 +1,10 @@
 import math
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from facevet.cli.terminal import printable
-
-
-class Crop(StrEnum):
-    aligned = "aligned"
-    box = "box"
-    square = "square"
 
 
 def command(
@@ -25,7 +18,9 @@ def command(
         bool, typer.Option("--annotations", help="Save frames, with boxes and landmarks as CSV.")
     ] = False,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Take every Nth frame.")] = 1,
-    crop: Annotated[Crop, typer.Option(help="How a crop is cut.")] = Crop.aligned,
+    crop: Annotated[
+        Literal["aligned", "box", "square"], typer.Option(help="How a crop is cut.")
+    ] = "aligned",
     size: Annotated[int, typer.Option(min=8, max=1024, help="A crop's side in pixels.")] = 224,
     scale: Annotated[float, typer.Option(min=0.1, max=10, help="Grow each crop this much.")] = 1.0,
 ) -> None:
@@ -35,7 +30,7 @@ def command(
 
     if math.isnan(scale):
         raise typer.BadParameter("is not a number.", param_hint="--scale")
-    spec = InputSpec(crop=crop.value, size=size, scale=scale, colour="rgb", resize="bilinear")
+    spec = InputSpec(crop=crop, size=size, scale=scale, colour="rgb", resize="bilinear")
     pictures = Pictures(frames, spec if crops else None, annotations, every)
     for path, rows in export_dataset(data, out, pictures).items():
         typer.echo(printable(f"Wrote {path} ({rows:,} rows)."))

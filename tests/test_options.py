@@ -1,0 +1,44 @@
+"""No command drops a repeated option."""
+
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from facevet.cli.app import app
+from facevet.core.errors import RecipeError
+
+SINGLE = [
+    pytest.param(name, option, id=f"{name} {option.opts[0]}")
+    for name, command in get_command(app).commands.items()
+    for option in command.params
+    if option.param_type_name == "option" and not option.multiple
+]
+
+
+def refusal(*arguments):
+    done = CliRunner().invoke(app, arguments, env={"COLUMNS": "300"})
+    assert done.exit_code == 2
+    return done.stderr
+
+
+@pytest.mark.parametrize(("name", "option"), SINGLE)
+def test_an_option_that_takes_one_value_is_refused_twice(name, option):
+    flag = option.opts[0]
+    twice = (
+        [flag, *(option.secondary_opts or [flag])] if option.is_flag else [flag, "1", f"{flag}=2"]
+    )
+    assert "is given 2 times" in refusal(name, *twice)
+
+
+@pytest.mark.parametrize(
+    "call", ["train --set", "recipes --set", "benchmark --grid", "benchmark --cluster-option"]
+)
+def test_a_key_is_refused_twice(call):
+    name, flag = call.split()
+    assert "names 'seed' 2 times" in refusal(name, flag, "seed=1", flag, "a=1", flag, "seed=2")
+
+
+def test_two_profiles_are_refused():
+    with pytest.raises(RecipeError, match="two profiles"):
+        call = "recipes lbp --profile quick --set profile=full"
+        CliRunner().invoke(app, call, catch_exceptions=False)

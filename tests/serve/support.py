@@ -10,8 +10,7 @@ import httpx
 import uvicorn
 from PIL import Image
 
-from facevet.serve.app import create_app
-from facevet.serve.running import listen, uvicorn_config
+from facevet.serve.server import create_app, listen, uvicorn_config
 from facevet.serve.settings import Settings
 
 KEY = "a-key-for-tests"

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import select
+import socket
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +15,8 @@ import pytest
 from starlette.requests import ClientDisconnect
 
 from facevet import Checker
-from facevet.serve import service
-from facevet.serve.lanes import Lane
+from facevet.serve import connections, service
+from facevet.serve.uploads import Lane
 from tests.serve.support import MULTIPART, PART, begin_upload, post, running, status_of, wait_for
 
 
@@ -40,7 +41,7 @@ def held(monkeypatch):
 def cramped(models):
     """One photo and two videos at a time, no queue, and two uploads."""
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
-        patch.setattr(service, "checking_threads", lambda: 1)
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
         patch.setattr(service, "_UPLOADS_AT_ONCE", 2)
         client = stack.enter_context(running(models=models, queue=0, stall_seconds=1))
         patch.undo()
@@ -145,6 +146,19 @@ def test_a_video_is_dropped_when_its_caller_hangs_up(client, held, video):
     client.get("/health")
     held.release.set()
     wait_for(lambda: hang_ups(client) == before + 1)
+
+
+def test_a_caller_who_awaits_a_verdict_keeps_the_connection(models, held, photo, monkeypatch):
+    monkeypatch.setattr(connections, "_most_connections", lambda _: 3)
+    body = PART.replace(b"a.jpg", b"held") + photo + b"\r\n--cut--\r\n"
+    with running(models=models, stall_seconds=1) as client, ExitStack() as stack:
+        patient = stack.enter_context(begin_upload(client, len(body), body))
+        wait_for(lambda: held.begun)
+        address = client.base_url.host, client.base_url.port
+        silent = [stack.enter_context(socket.create_connection(address, 20)) for _ in range(6)]
+        assert [connection.recv(1) for connection in silent] == [b""] * 6
+        held.release.set()
+        assert status_of(patient) == 200
 
 
 def test_a_caller_who_hangs_up_leaves_the_queue():

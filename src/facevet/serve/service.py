@@ -11,16 +11,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from facevet.core.errors import FacevetError, ModelError
-from facevet.core.threads import checking_threads
 from facevet.media.opening import is_still
 from facevet.pipeline.checker import Checker
 from facevet.pipeline.crops import featurise
 from facevet.pipeline.model import Model
 from facevet.pipeline.options import load_models
-from facevet.serve.lanes import Lane, Places
 from facevet.serve.monitoring import Metrics
 from facevet.serve.settings import Settings
-from facevet.serve.uploads import file_of, options_of, read_form
+from facevet.serve.uploads import Lane, Places, file_of, options_of, read_form
 
 _UPLOADS_AT_ONCE = 128
 
@@ -35,7 +33,7 @@ class Service:
         for model in self.checker.models.values():
             _warm_up(model)
 
-        cores = checking_threads()
+        cores = settings.cores
         self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
         # Never one thread alone, or a long video would hold up every short one.
         self._videos = Lane("video", max(2, cores // 2), settings.queue, retry_seconds=10)

@@ -1,17 +1,19 @@
 """What a server is started with."""
 
 import ipaddress
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from facevet.core.errors import FacevetError
+from facevet.core.threads import checking_threads, usable_cores
 
 KEY_VARIABLE = "FACEVET_API_KEY"
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`queue` is how many photos, and how many videos, may wait in each worker. An upload that
+    """`queue` is how many photos, and how many videos, may wait in each worker. A client that
     stalls for `stall_seconds` is dropped."""
 
     host: str = "127.0.0.1"
@@ -40,6 +42,11 @@ class Settings:
             )
         if self.tls_key and not self.tls_cert:
             raise FacevetError("--tls-key needs its certificate. Pass --tls-cert too.")
+
+    @property
+    def cores(self) -> int:
+        """Each worker's share."""
+        return min(checking_threads(), math.ceil(usable_cores() / self.workers))
 
     @property
     def max_upload_bytes(self) -> int:

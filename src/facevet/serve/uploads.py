@@ -1,13 +1,17 @@
-"""Reading a request's file and options, within limits on size and time."""
+"""An upload's way in: its file and options, read within limits, and its wait for a thread."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
+from facevet.core.threads import Outcome
 from facevet.serve.refusals import overloaded
 from facevet.serve.settings import Settings
 
@@ -81,3 +85,43 @@ def _refuse_if_too_large(size: int, settings: Settings) -> None:
             f"The upload is larger than {settings.max_upload_mb} MB. "
             "Send a shorter clip, or start the server with a higher --max-upload-mb.",
         )
+
+
+class Places:
+    """A fixed number of places, refused rather than awaited. Used from the event loop only."""
+
+    def __init__(self, name: str, count: int, retry_seconds: int) -> None:
+        self.name = name
+        self._free = count
+        self._retry_seconds = retry_seconds
+
+    def refuse_if_full(self) -> None:
+        if not self._free:
+            raise overloaded(f"The server has too many {self.name}s at once.", self._retry_seconds)
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        self.refuse_if_full()
+        self._free -= 1
+        try:
+            yield
+        finally:
+            self._free += 1
+
+
+class Lane(Places):
+    """A queue and its threads. Photos and videos have one each, so neither waits for the other."""
+
+    def __init__(self, name: str, threads: int, queue: int, retry_seconds: int) -> None:
+        super().__init__(name, threads + queue, retry_seconds)
+        self._threads = ThreadPoolExecutor(threads, f"facevet-{name}")
+
+    async def run(self, work: Callable[[], Outcome], hang_up: asyncio.Future[Any]) -> Outcome:
+        """Work that is still waiting when its caller hangs up gives up its place at once."""
+        with self.take():
+            job = self._threads.submit(work)
+            outcome = asyncio.wrap_future(job)
+            await asyncio.wait([outcome, hang_up], return_when=asyncio.FIRST_COMPLETED)
+            if job.cancel():
+                raise ClientDisconnect
+            return await outcome

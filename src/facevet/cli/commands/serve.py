@@ -31,7 +31,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Its private key, if in another file.")
     ] = None,
     workers: Annotated[
-        int, typer.Option(min=1, help="Processes. Each can use up to 8 cores.")
+        int, typer.Option(min=1, help="Processes. They share the cores, up to 8 each.")
     ] = Settings.workers,
     max_upload_mb: Annotated[
         int, typer.Option(min=1, help="Larger uploads get 413.")
@@ -59,6 +59,6 @@ def command(
         queue=queue,
         access_log=access_log,
     )
-    from facevet.serve.running import serve
+    from facevet.serve.server import serve
 
     serve(settings)

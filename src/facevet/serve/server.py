@@ -1,21 +1,37 @@
-"""Starting the server. Whatever can be wrong with its settings fails before it listens."""
+"""The application and its start. Whatever is wrong with the settings fails before it listens."""
 
 import logging
+import mimetypes
 import os
 import socket
 import ssl
 import tempfile
 from contextlib import suppress
 from functools import partial
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import uvicorn
+from fastapi import Request, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from facevet.core.errors import FacevetError
-from facevet.serve.app import create_app
-from facevet.serve.monitoring import SHARED_FOLDER_VARIABLE
+from facevet.faces.quality import Quality
+from facevet.serve.connections import Connection, Loop
+from facevet.serve.guard import Guard
+from facevet.serve.monitoring import SHARED_FOLDER_VARIABLE, CountRequests, Metrics
+from facevet.serve.refusals import Linger, refusal_response
+from facevet.serve.routes import api_routes, operations_routes
+from facevet.serve.service import Service
 from facevet.serve.settings import Settings, is_loopback
+
+_PAGE = Path(__file__).parent / "page"
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +54,49 @@ def serve(settings: Settings) -> None:
             Multiprocess(config, sockets=[listener]).run()
 
 
+def create_app(settings: Settings) -> ASGIApp:
+    """Loads the models, so an application that exists is ready."""
+    metrics = Metrics()
+    service = Service(settings, metrics)
+    app = FastAPIOffline(
+        title="facevet",
+        summary="Is this a real face in front of the camera?",
+        version=version("facevet"),
+        static_url="/docs/assets",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )
+    app.include_router(api_routes(service, settings))
+    app.include_router(operations_routes(service, metrics))
+    describe = app.openapi
+    app.openapi = lambda: _with_quality_as_object(describe())  # type: ignore[method-assign]
+
+    # Windows may have scripts registered as plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/page", StaticFiles(directory=_PAGE))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_PAGE / "index.html")
+
+    @app.exception_handler(HTTPException)
+    async def refuse(_: Request, error: HTTPException) -> Response:
+        return refusal_response(error)
+
+    @app.exception_handler(Exception)
+    async def fail(_: Request, __: Exception) -> Response:
+        return refusal_response(HTTPException(500, "The server failed. Its log has the cause."))
+
+    return Linger(CountRequests(Guard(app, settings.api_key), metrics))
+
+
+def _with_quality_as_object(document: dict[str, Any]) -> dict[str, Any]:
+    """pydantic describes a named tuple as a list, but a result gives this one by name."""
+    measures = {name: {"type": "number"} for name in Quality._fields}
+    document["components"]["schemas"]["Quality"] = {"type": "object", "properties": measures}
+    return document
+
+
 def uvicorn_config(app: Any, settings: Settings) -> uvicorn.Config:
     """`app` is the application for one worker, and a function that makes it for several."""
     return uvicorn.Config(
@@ -46,6 +105,8 @@ def uvicorn_config(app: Any, settings: Settings) -> uvicorn.Config:
         workers=settings.workers,
         ssl_certfile=settings.tls_cert,
         ssl_keyfile=settings.tls_key,
+        loop=partial(Loop, settings),  # type: ignore[arg-type]
+        http=Connection,
         # The middleware then sees HTTP requests and nothing else.
         lifespan="off",
         ws="none",

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from facevet.audit.copies import Matcher
 from facevet.audit.leaks import Rows, find_leaks
-from facevet.audit.matching import Matcher
 from facevet.audit.signatures import Signature, thumbnail
 from facevet.core.types import Sample
 

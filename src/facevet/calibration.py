@@ -13,18 +13,16 @@ from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
 from facevet.core.types import Task
 from facevet.datasets import Data, read_datasets
-from facevet.evaluation.cards import card_values, earlier_figures
+from facevet.evaluation import choose_split
+from facevet.evaluation.cards import card_values, earlier_figures, training_notes
 from facevet.evaluation.figures import cautions
-from facevet.evaluation.record import Band
-from facevet.evaluation.rows import DATA_SET, FRAME_COLUMNS, sample_row
-from facevet.evaluation.score_file import ScoreFile
+from facevet.evaluation.folder import Band
+from facevet.evaluation.score_files import DATA_SET, FRAME_COLUMNS, ScoreFile, sample_row
 from facevet.evaluation.scoring import score_samples
-from facevet.evaluation.selecting import choose_split, training_notes
 from facevet.evaluation.sheet import Sheet, sheet_of
 from facevet.learning.model_file import open_original, serialise
 from facevet.metrics import error_rates, threshold_for_apcer, threshold_for_bpcer
-from facevet.metrics.outcomes import Outcomes
-from facevet.metrics.summary import Summary, summarise
+from facevet.metrics.summary import Outcomes, Summary, summarise
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model
 from facevet.tables import as_utf8

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facevet.audit import group_copies, grouping, refuse_leaks, signatures
-from facevet.audit.likeness import descriptor, is_copy
-from facevet.audit.matching import Matcher
+from facevet.audit import copies, group_copies, refuse_leaks, signatures
+from facevet.audit.copies import Matcher, descriptor, is_copy
 from facevet.audit.signatures import Signature, thumbnail
 from facevet.core.errors import DataError
 from facevet.protocols import cut_validation, group_ids, is_ungrouped
@@ -119,7 +118,7 @@ def test_a_crowd_of_still_frames_hides_no_copy(monkeypatch, tmp_path):
         cells[0, :16] += number // 30
         cells[0, number % 30, 5] += 1
         frames.append(Signature(str(number), cells, 640, 480))
-    monkeypatch.setattr(grouping, "read_signatures", lambda _: frames)
+    monkeypatch.setattr(copies, "read_signatures", lambda _: frames)
     grouped = group_copies([sample(tmp_path / str(number)) for number in range(60)])
     assert set(group_ids(grouped)) == {0}
 

@@ -13,9 +13,9 @@ from facevet.calibration import Target, calibrate, choose_band
 from facevet.cli.app import app
 from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.evaluation import evaluate
-from facevet.evaluation.record import Band
+from facevet.evaluation.folder import Band
 from facevet.metrics import error_rates
-from facevet.metrics.outcomes import Categories, Outcomes
+from facevet.metrics.summary import Categories, Outcomes
 from facevet.pipeline.model import Model
 from facevet.report.evaluation import write_report
 from tests.support.media import as_attack, portrait, save, write_video

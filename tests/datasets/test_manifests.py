@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from facevet.core.errors import DataError
 from facevet.core.types import Box, Face
 from facevet.datasets import manifest_row, read_dataset, read_datasets
-from facevet.datasets.annotations import BOX_COLUMNS, LANDMARK_COLUMNS
+from facevet.datasets.manifests import BOX_COLUMNS, LANDMARK_COLUMNS
 from facevet.protocols import group_ids
 from tests.support.trees import touch
 

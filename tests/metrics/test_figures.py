@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from facevet.metrics import auc, eer, error_rates, threshold_for_apcer, threshold_for_bpcer
-from facevet.metrics.outcomes import Categories, Outcomes
-from facevet.metrics.summary import summarise
+from facevet.metrics.summary import Categories, Outcomes, summarise
 
 # Few distinct values, so that most cases have ties.
 class_scores = st.lists(st.integers(0, 12).map(lambda n: n / 12), min_size=1, max_size=40)

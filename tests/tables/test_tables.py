@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facevet.core.errors import DataError
-from facevet.evaluation.selecting import find_columns
+from facevet.evaluation import find_columns
 from facevet.tables import read_table, write_table
 
 REQUIRED = ("path", "label", "score")

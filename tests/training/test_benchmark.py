@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from facevet.benchmarking import benchmark, running
+from facevet import benchmarking
+from facevet.benchmarking import benchmark
 from facevet.benchmarking.cells import run_cell
 from facevet.cli.app import app
 from facevet.core.errors import DataError, FacevetError
@@ -94,7 +95,7 @@ def test_no_training_batch_holds_a_held_out_type(people, tmp_path, monkeypatch):
 
     cells = []
     monkeypatch.setattr(
-        running, "run_cell", lambda cell: cells.append(cell.fold.name) or run_cell(cell)
+        benchmarking, "run_cell", lambda cell: cells.append(cell.fold.name) or run_cell(cell)
     )
     monkeypatch.setattr(loop, "gather", watch)
     result = benchmark(
@@ -132,7 +133,7 @@ def test_an_interrupted_benchmark_resumes(people, tmp_path, fits, monkeypatch):
         run_cell(cell)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(running, "run_cell", until_the_third)
+        patch.setattr(benchmarking, "run_cell", until_the_third)
         run(tmp_path / "resumed")
     resumed = run(tmp_path / "resumed")
     assert len(fits) == 4
@@ -145,7 +146,7 @@ def test_an_interrupted_benchmark_resumes(people, tmp_path, fits, monkeypatch):
 def test_a_cell_that_is_handed_out_again_after_it_ended_is_left_alone(
     people, tmp_path, fits, monkeypatch
 ):
-    monkeypatch.setattr(running, "run_cell", lambda cell: [run_cell(cell), run_cell(cell)])
+    monkeypatch.setattr(benchmarking, "run_cell", lambda cell: [run_cell(cell), run_cell(cell)])
     assert not benchmark("lbp", people, "holdout", tmp_path, overrides=PLAIN).errors
     assert len(fits) == 1
 
@@ -164,7 +165,7 @@ def test_a_failing_cell_loses_no_other(people, tmp_path):
 
 def test_without_dask_the_cells_run_in_this_process(people, tmp_path, fits, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.setattr("facevet.parallel.cores", lambda: 4)
+    monkeypatch.setattr("facevet.core.threads.usable_cores", lambda: 4)
     call = ["benchmark", "lbp", "--data", people, "--protocol", "kfold:2", "--out", tmp_path]
     result = CliRunner().invoke(app, [*map(str, call), "--no-pictures", *as_options(PLAIN)])
     assert (result.exit_code, len(fits)) == (0, 2)

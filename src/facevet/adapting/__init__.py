@@ -14,8 +14,7 @@ from facevet.core.errors import DataError
 from facevet.core.files import refuse_to_replace, write_atomically
 from facevet.core.types import Label, Sample, Task
 from facevet.datasets import Data, read_datasets
-from facevet.evaluation.cards import card_values, counted_sources, earlier_figures
-from facevet.evaluation.selecting import training_notes
+from facevet.evaluation.cards import card_values, counted_sources, earlier_figures, training_notes
 from facevet.faces.reasons import REASONS
 from facevet.learning.memory import read_memory
 from facevet.learning.model_file import open_original, serialise

@@ -14,8 +14,7 @@ from facevet.adapting.heads import Head, fit_head
 from facevet.core.types import Sample
 from facevet.learning.memory import Memory
 from facevet.metrics.curves import Floats
-from facevet.metrics.outcomes import Categories, Outcomes
-from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
+from facevet.metrics.summary import UNSPECIFIED, Categories, Outcomes, Summary, summarise
 from facevet.pipeline.card import ModelCard
 from facevet.protocols import connect, deal_groups
 

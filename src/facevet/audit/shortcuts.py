@@ -12,7 +12,7 @@ from facevet.audit.signatures import Signature
 from facevet.core.types import Label, Sample
 
 LEAST_ACCURACY = 0.7
-FALSE_ALARMS = 0.02
+FALSE_POSITIVE_RATE = 0.02
 """The share of data sets without a shortcut that may be said to have one."""
 
 _SHUFFLES = 2999
@@ -53,7 +53,7 @@ def find_shortcuts(
         accuracy = _best_accuracy(table.counts, table.property.ordered)
         if accuracy >= LEAST_ACCURACY:
             chance = _chance(table.counts, table.property.ordered, accuracy)
-            yield table.finding(scope, accuracy), chance <= FALSE_ALARMS / len(tables)
+            yield table.finding(scope, accuracy), chance <= FALSE_POSITIVE_RATE / len(tables)
 
 
 class _Table:

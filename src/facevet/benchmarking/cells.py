@@ -1,21 +1,27 @@
-"""One cell of a benchmark: a fresh model of one variant, trained and tested on one fold."""
+"""A benchmark's cells, each a fresh model of one variant that is trained and tested on one fold."""
 
+import functools
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from facevet.core.files import write_atomically
+from facevet.core.types import Sample
+from facevet.datasets import manifest_row
 from facevet.datasets.cache import cache_key
 from facevet.evaluation import write_evaluation
-from facevet.evaluation.record import RunRecord
+from facevet.evaluation.folder import RunRecord
 from facevet.evaluation.scoring import score_samples
 from facevet.pipeline.model import Model
-from facevet.protocols import Fold
+from facevet.protocols import Fold, make_folds, thin
 from facevet.recipes.variants import Variant
 from facevet.training import train_fold
+from facevet.training.fitting import identity_of
+from facevet.training.splitting import cut_keeping_copies, thinned_for, without_leaks
 
 _RECEIPT = "finished.json"
 _LONGEST_NAME = 60
@@ -73,3 +79,45 @@ def _file_name(text: str) -> str:
         return text
     readable = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\w+\.(?=[a-z])", "", text.lower()))
     return f"{readable[:_LONGEST_NAME].strip('-')}.{cache_key(text)[:8]}".lstrip(".")
+
+
+def plan_cells(
+    variants: Sequence[Variant],
+    samples: Sequence[Sample],
+    protocol: str,
+    seed: int,
+    max_test_samples: int | None,
+    out: Path,
+) -> list[Cell]:
+    """The folds follow `seed`, not the recipes' seeds, so that all variants face the same test."""
+
+    @functools.cache
+    def folds(share: float) -> list[Fold]:
+        cut = functools.partial(make_folds, protocol, share=share, seed=seed)
+        checked = map(without_leaks, cut_keeping_copies(cut, samples))
+        return [_with_thinned_test(fold, max_test_samples) for fold in checked]
+
+    prepared: dict[tuple[float, int | None], list[tuple[Fold, str]]] = {}
+    cells = []
+    for variant in variants:
+        share = variant.recipe.validation.share
+        key = share, variant.recipe.max_samples
+        if key not in prepared:
+            thinned = [thinned_for(variant.recipe, fold) for fold in folds(share)]
+            prepared[key] = [(fold, _digest(fold)) for fold in thinned]
+        cells += [Cell(variant, fold, digest, out) for fold, digest in prepared[key]]
+    return cells
+
+
+def _with_thinned_test(fold: Fold, most: int | None) -> Fold:
+    test = thin(fold.test, most)
+    if len(test) == len(fold.test):
+        return fold
+    return replace(fold, test=test).noting(
+        f"Thinned to {len(test):,} of {len(fold.test):,} test samples."
+    )
+
+
+def _digest(fold: Fold) -> str:
+    contents = [identity_of(part) for part in (fold.train, fold.validation, fold.test)]
+    return cache_key(contents, [manifest_row(sample) for sample in fold.test], fold.notes)

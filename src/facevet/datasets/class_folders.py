@@ -2,17 +2,24 @@
 
 import logging
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from facevet.core.errors import DataError
 from facevet.core.types import Label, Sample, Split
-from facevet.datasets.class_names import ClassName, attack_type_of, class_of, is_filler
 from facevet.datasets.names import is_clutter, natural_order, scope_of, scoped
 from facevet.media.folders import VIDEO_SUFFIXES, find_media
 from facevet.tables import as_utf8, label_of, normalise, split_of
 
 _log = logging.getLogger(__name__)
+_FILLERS = {"clip", "face", "frame", "image", "photo", "picture", "sample", "training", "video"}
+_ATTACK_TYPES = {
+    *("print", "printed", "printed_photo", "print_photo", "paper", "cutout", "cut_out"),
+    *("screen", "replay", "video_replay", "display"),
+    *("mask", "paper_mask", "3d_mask", "silicone_mask", "makeup", "make_up"),
+    *("face_swap", "faceswap", "swap"),
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,7 @@ def read_class_folders(data: Path, root: Path) -> list[Sample]:
 
 
 def _place(root: Path, folders: tuple[str, ...]) -> _Place | None:
-    plain = [name for name in folders if not (split_of(name) or is_filler(name))]
+    plain = [name for name in folders if not (split_of(name) or _is_filler(name))]
     classes = [(depth, found) for depth, name in enumerate(plain) if (found := class_of(name))]
     if len({found.label for _, found in classes}) > 1:
         raise DataError(
@@ -108,3 +115,36 @@ def _remedy(root: Path) -> str:
         "Put the files in bona_fide/ and attack/ (or real/ and fake/, live/ and spoof/), or give "
         f"a CSV manifest with the columns path and label{example}."
     )
+
+
+class ClassName(NamedTuple):
+    label: Label
+    attack_type: str = ""
+
+
+@lru_cache(maxsize=1024)
+def class_of(folder: str) -> ClassName | None:
+    """The class of a folder such as `Real`, `videos_fake` or `attack_cutout`."""
+    words = normalise(folder).split("_")
+    telling = [word for word in words if not (_is_filler(word) or word.isdigit())]
+    if label := label_of("_".join(telling)):
+        return ClassName(label)
+    if any(label_of(word) == "bona_fide" for word in words):
+        return None
+    if words[0] in {"attack", "spoof", "fake"}:
+        return ClassName("attack", "_".join(words[1:]))
+    if label_of(words[-1]) == "attack" and (kind := attack_type_of("_".join(words[:-1]))):
+        return ClassName("attack", kind)
+    return None
+
+
+def _is_filler(folder: str) -> bool:
+    """Whether a name such as `images` says nothing about class or person."""
+    return normalise(folder).removesuffix("s") in _FILLERS
+
+
+@lru_cache(maxsize=1024)
+def attack_type_of(folder: str) -> str:
+    """The attack type that a folder is named after, or nothing."""
+    word = normalise(folder).removesuffix("s")
+    return word if word in _ATTACK_TYPES else ""

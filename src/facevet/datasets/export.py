@@ -15,7 +15,7 @@ from facevet.core.progress import track
 from facevet.core.threads import map_threads
 from facevet.core.types import Pixels, Sample
 from facevet.datasets import manifest_row, read_dataset
-from facevet.datasets.annotations import annotated_row, face_cells
+from facevet.datasets.manifests import annotated_row, face_cells
 from facevet.faces.detection import detect_faces
 from facevet.media.opening import open_clip
 from facevet.pipeline.card import InputSpec

@@ -1,13 +1,17 @@
-"""Manifests: CSV files with a row for each sample."""
+"""Manifests: CSV files with a row for each sample.
 
+The annotated CSV is one with a face box, seven landmarks, and a label in which 1 is bona fide.
+"""
+
+import os
+import re
 import reprlib
+import unicodedata
 from functools import cache, partial
 from pathlib import Path
 
 from facevet.core.errors import DataError
-from facevet.core.types import Sample, Split
-from facevet.datasets import annotations
-from facevet.datasets.locating import Locator
+from facevet.core.types import Box, Face, Label, Point, Sample, Split
 from facevet.datasets.names import local_name, scope_of, scoped
 from facevet.datasets.research import LAYOUTS
 from facevet.media.folders import VIDEO_SUFFIXES
@@ -18,20 +22,27 @@ from facevet.tables import (
     as_utf8,
     known,
     label_of,
+    normalise,
     read_table,
     split_names,
     split_of,
 )
 
+BOX_COLUMNS = tuple(f"face_rect_{field}" for field in Box._fields)
+LANDMARK_COLUMNS = tuple(f"landmark_{number}" for number in range(1, 15))
 MANIFEST_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split")
 
 _READ_COLUMNS = {
     *MANIFEST_COLUMNS,
-    *annotations.BOX_COLUMNS,
-    *annotations.LANDMARK_COLUMNS,
+    *BOX_COLUMNS,
+    *LANDMARK_COLUMNS,
     "layout",
 }
 _VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
+
+_LABELS: dict[str, Label] = {"1": "bona_fide", "0": "attack"}
+_THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
+_MAX_COORDINATE = 1_000_000
 
 
 def read_manifest(path: Path) -> list[Sample]:
@@ -59,12 +70,12 @@ class _RowReader:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.folder = table.path.parent
-        self.locator = Locator(self.folder)
+        self.locator = _Locator(self.folder)
         self.source = as_utf8(table.path.stem)
         self.scope = scope_of(self.folder)
-        self.annotated = annotations.is_annotated(table)
-        self.has_faces = not set(annotations.BOX_COLUMNS).isdisjoint(table.columns)
-        unread = () if self.has_faces else annotations.LANDMARK_COLUMNS
+        self.annotated = _is_annotated(table)
+        self.has_faces = not set(BOX_COLUMNS).isdisjoint(table.columns)
+        unread = () if self.has_faces else LANDMARK_COLUMNS
         self.own_columns = [
             column for column in table.columns if column not in _READ_COLUMNS or column in unread
         ]
@@ -75,7 +86,7 @@ class _RowReader:
 
     def sample(self, row: Row) -> Sample:
         table = self.table
-        label = annotations.annotated_label(table, row) if self.annotated else table.label(row)
+        label = _annotated_label(table, row) if self.annotated else table.label(row)
         path = self._file(row)
         layout = row["layout"] if row["layout"] in LAYOUTS else ""
         scope = LAYOUTS[layout].scope if layout else self.scope
@@ -94,7 +105,7 @@ class _RowReader:
             subjects=self.subjects_of(scope, row["subject"]),
             recording=scoped(scope, recording),
             split=self._split(row),
-            face=annotations.read_face(table, row) if self.has_faces else None,
+            face=_read_face(table, row) if self.has_faces else None,
             layout=layout,
             row=row.number,
             columns=columns,
@@ -131,3 +142,100 @@ def _subjects(spell: Spellings, scope: str, cell: str) -> tuple[str, ...]:
 
 def _recording(spell: Spellings, cell: str) -> str:
     return spell(known(cell))
+
+
+class _Locator:
+    """Lists each folder once, which is far quicker than asking after every file."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._folders: dict[str, tuple[Path, frozenset[str]]] = {}
+
+    def find(self, name: str) -> Path | None:
+        """The file, also if it was listed on Windows or with macOS's decomposed accents."""
+        above, slash, last = name.rpartition("/")
+        folder, files = self._listing(above + slash)
+        if last in files:
+            return folder / last
+        portable = name.replace("\\", "/")
+        spellings = name, portable, *(unicodedata.normalize(f, portable) for f in ("NFC", "NFD"))
+        # Unlike Path.is_file, this doesn't raise on a name that is too long.
+        return next(filter(os.path.isfile, map(self._root.joinpath, spellings)), None)
+
+    def _listing(self, name: str) -> tuple[Path, frozenset[str]]:
+        if name not in self._folders:
+            folder = self._root / name
+            try:
+                with os.scandir(folder) as entries:
+                    files = frozenset(entry.name for entry in entries if entry.is_file())
+            except (OSError, ValueError):
+                files = frozenset()
+            self._folders[name] = folder, files
+        return self._folders[name]
+
+
+def _is_annotated(table: Table) -> bool:
+    """Only this exact format says what a bare 0 or 1 means."""
+    return {"image_file", *BOX_COLUMNS} <= set(map(normalise, table.header_as_written))
+
+
+def _annotated_label(table: Table, row: Row) -> Label:
+    digit, _, decimals = row["label"].replace(",", ".").partition(".")
+    if digit not in _LABELS or decimals.strip("0"):
+        return table.label(row)
+    if digit == "0" and label_of(row["attack_type"]) == "bona_fide":
+        raise table.error(
+            row,
+            f"the label 0 means attack in an annotated CSV, but spoof_type is "
+            f"{row['attack_type']!r}. Write 1 for bona fide rows, or use bona_fide and attack.",
+        )
+    return _LABELS[digit]
+
+
+def _read_face(table: Table, row: Row) -> Face | None:
+    """The row's face. Empty cells or zeros leave it to the detector."""
+    edges = _coordinates(table, row, BOX_COLUMNS)
+    if not edges:
+        return None
+    box = Box(*map(round, edges))
+    if min(box.width, box.height) < 1:
+        raise table.error(row, "the face box has no area. Correct it, or empty its four cells.")
+    values = _coordinates(table, row, LANDMARK_COLUMNS)
+    if not values:
+        return Face(box)
+    points = list(zip(values[::2], values[1::2], strict=True))
+    return Face(box, (_middle(*points[:2]), _middle(*points[2:4]), *points[4:]))
+
+
+def face_cells(face: Face) -> dict[str, object]:
+    """The detector finds eye centres, so each centre stands for both corners of its eye."""
+    left_eye, right_eye, *others = face.landmarks or [(0.0, 0.0)] * 5
+    points = [left_eye, left_eye, right_eye, right_eye, *others]
+    values = [*face.box, *(value for point in points for value in point)]
+    return dict(zip((*BOX_COLUMNS, *LANDMARK_COLUMNS), values, strict=True))
+
+
+def annotated_row(sample: Sample, face: Face) -> dict[str, object]:
+    return {
+        "image_file": sample.name,
+        **face_cells(face),
+        "label": int(sample.label == "bona_fide"),
+        "spoof_type": "live" if sample.label == "bona_fide" else sample.attack_type,
+    }
+
+
+def _coordinates(table: Table, row: Row, columns: tuple[str, ...]) -> list[float]:
+    if not any(row[column] for column in columns):
+        return []
+    for column in columns if table.separator == "," else ():
+        if _THOUSANDS.fullmatch(row[column]):
+            cause = f"the comma in {column} {row[column]!r} may mark thousands or decimals"
+            raise table.error(row, f"{cause}. Leave it out, or write a decimal point.")
+    values = [table.number(row, column) for column in columns]
+    if max(map(abs, values)) > _MAX_COORDINATE:
+        raise table.error(row, "a coordinate lies far outside any picture. Give them in pixels.")
+    return values if any(values) else []
+
+
+def _middle(first: Point, second: Point) -> Point:
+    return (first[0] + second[0]) / 2, (first[1] + second[1]) / 2

@@ -1,7 +1,7 @@
 """What training, adapting and calibrating each record on a model's card."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from facevet.core.types import Sample
 from facevet.metrics.summary import Summary
@@ -29,4 +29,15 @@ def earlier_figures(card: ModelCard, change: str) -> list[Figures]:
     return [
         one.model_copy(update={"method": mark + one.method.removeprefix(mark)})
         for one in card.validation
+    ]
+
+
+def training_notes(card: ModelCard, samples: Sequence[Sample]) -> list[str]:
+    """A card keeps only the names of its training data, so this is a suspicion and no refusal."""
+    sources = {sample.source for sample in samples if sample.split in (None, "train")}
+    return [
+        f"The model was trained on data named {source.name}. If these are the same samples, the "
+        "figures flatter it."
+        for source in card.training_data
+        if source.name in sources
     ]

@@ -6,12 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from facevet.evaluation.record import Band, RunRecord
-from facevet.evaluation.rows import DATA_SET, DEFAULT_BAND, FRAME_COLUMNS, sample_row
+from facevet.evaluation.folder import Band, RunRecord
+from facevet.evaluation.score_files import DATA_SET, DEFAULT_BAND, FRAME_COLUMNS, sample_row
 from facevet.evaluation.scoring import ScoredSample
 from facevet.evaluation.sheet import NO_VIDEO, Sheet, sheet_of
-from facevet.metrics.outcomes import ATTACK, BONA_FIDE, Categories, Outcomes
-from facevet.metrics.summary import UNSPECIFIED, Summary, summarise
+from facevet.metrics.summary import (
+    ATTACK,
+    BONA_FIDE,
+    UNSPECIFIED,
+    Categories,
+    Outcomes,
+    Summary,
+    summarise,
+)
 
 MAX_VALUES_WITH_INTERVALS = 50
 

@@ -1,8 +1,14 @@
 """From labels and scores to figures, with NumPy alone."""
 
 from facevet.metrics.bootstrap import GroupBootstrap
-from facevet.metrics.curves import Curve, auc, eer
-from facevet.metrics.thresholds import error_rates, threshold_for_apcer, threshold_for_bpcer
+from facevet.metrics.curves import (
+    Curve,
+    auc,
+    eer,
+    error_rates,
+    threshold_for_apcer,
+    threshold_for_bpcer,
+)
 
 __all__ = [
     "Curve",

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from facevet.core.types import Sample
-from facevet.protocols.cutting import cut_validation
-from facevet.protocols.groups import is_ungrouped
+from facevet.protocols.groups import cut_validation, is_ungrouped
 
 Overlap = Literal["file", "copy", "recording", "subject"]
 

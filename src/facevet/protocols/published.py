@@ -7,8 +7,7 @@ from facevet.core.types import Sample
 from facevet.datasets.research import LAYOUTS
 from facevet.datasets.research.siw import DOMAIN_LISTS, WHERE_PUBLISHED
 from facevet.protocols.folds import Cut, Fold
-from facevet.protocols.unseen_attacks import leave_one_attack_out
-from facevet.protocols.within import official, official_parts
+from facevet.protocols.general import leave_one_attack_out, official, official_parts
 from facevet.tables import split_names
 
 _PHONES = "123456"

@@ -10,9 +10,14 @@ from facevet.core.progress import track
 from facevet.evaluation import read_evaluation
 from facevet.evaluation.folder import REPORT_FILE
 from facevet.report import plots
-from facevet.report.evaluation import SMALL_PLOT_HEIGHT, band_of, curves_of, write_report
+from facevet.report.evaluation import (
+    SMALL_PLOT_HEIGHT,
+    band_of,
+    curves_of,
+    method_pictures,
+    write_report,
+)
 from facevet.report.pages import render
-from facevet.report.pictures import method_pictures
 
 _MAX_PICTURE_BYTES = 20_000_000
 """Past this, a run's own report is the only one to hold its pictures."""

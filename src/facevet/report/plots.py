@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
-from facevet.evaluation.record import Band
+from facevet.evaluation.folder import Band
 from facevet.metrics.curves import Curve, Floats
-from facevet.metrics.outcomes import Outcomes
+from facevet.metrics.summary import Outcomes
 from facevet.report.pages import data_uri
 
 _COLOURS = ("#1b2430", "#0072b2", "#d55e00", "#009e73", "#b0569a", "#b98900")

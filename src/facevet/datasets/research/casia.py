@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from facevet.core.types import Sample
-from facevet.datasets.research.landmarks import has
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.walking import VIDEO
+from facevet.datasets.layouts import VIDEO, Download, Layout, has
 from facevet.tables import split_of
 
 _FOLDERS = r"?(?:train|test)_release/(?P<split>train|test)_release/(?P<person>\d+)"

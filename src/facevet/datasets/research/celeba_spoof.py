@@ -7,10 +7,7 @@ from pydantic import AfterValidator, Field, TypeAdapter
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample, Split
-from facevet.datasets.research.landmarks import has
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.lists import read_json, read_lines
-from facevet.datasets.research.walking import IMAGE
+from facevet.datasets.layouts import IMAGE, Download, Layout, has, read_json, read_lines
 
 _FILES = rf"data/train|test/(?P<subject>\d+)/live|spoof/\d+{IMAGE}"
 _TYPES = (

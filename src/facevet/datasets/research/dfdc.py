@@ -8,9 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, TypeAdapter
 
 from facevet.core.types import Sample
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.lists import read_json
-from facevet.datasets.research.walking import VIDEO, Found, walk
+from facevet.datasets.layouts import VIDEO, Download, Found, Layout, read_json, walk
 from facevet.tables import read_table, split_of
 
 _SAMPLE_FOLDER = "train_sample_videos"

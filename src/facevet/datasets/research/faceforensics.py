@@ -6,10 +6,7 @@ from pydantic import TypeAdapter
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
-from facevet.datasets.research.landmarks import any_of, has, only
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.lists import read_json
-from facevet.datasets.research.walking import VIDEO, Found
+from facevet.datasets.layouts import VIDEO, Download, Found, Layout, any_of, has, only, read_json
 from facevet.tables import split_of
 
 _METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter")

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 
 from facevet.core.types import Sample
-from facevet.datasets.research.landmarks import has
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.walking import IMAGE
+from facevet.datasets.layouts import IMAGE, Download, Layout, has
 from facevet.tables import split_of
 
 _FILES = (

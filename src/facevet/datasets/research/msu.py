@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 
 from facevet.core.types import Sample, Split
-from facevet.datasets.research.landmarks import has
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.lists import read_lines
-from facevet.datasets.research.walking import VIDEO
+from facevet.datasets.layouts import VIDEO, Download, Layout, has, read_lines
 
 _FILES = (
     r"?scene01/(?:real|attack)/(?P<class>real|attack)_client(?P<client>\d+)"

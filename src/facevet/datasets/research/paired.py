@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from facevet.core.types import Sample
-from facevet.datasets.research.landmarks import has, only
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.walking import VIDEO
+from facevet.datasets.layouts import VIDEO, Download, Layout, has, only
 
 _UADFV = rf"real/(?P<number>\d{{4}}){VIDEO}", rf"fake/(?P<number>\d{{4}})_fake{VIDEO}"
 _SDFVD = (

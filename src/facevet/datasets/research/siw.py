@@ -4,10 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from facevet.core.types import Sample, Split
-from facevet.datasets.research.landmarks import any_of, has, only
-from facevet.datasets.research.layout import Download, Layout
-from facevet.datasets.research.lists import read_lines
-from facevet.datasets.research.walking import VIDEO
+from facevet.datasets.layouts import VIDEO, Download, Layout, any_of, has, only, read_lines
 from facevet.tables import split_of
 
 _TYPES = {

@@ -1,4 +1,7 @@
 import http.server
+import ssl
+import subprocess
+import sys
 import threading
 
 import cv2
@@ -89,6 +92,11 @@ def hub(published, tmp_path, monkeypatch):
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
+            if not self.path.startswith("/store/"):  # The hub sends each download elsewhere.
+                self.send_response(302)
+                self.send_header("Location", f"/store{self.path}")
+                self.end_headers()
+                return
             server.requests.append(self.path)
             self.send_response(200)
             self.end_headers()
@@ -119,9 +127,10 @@ def test_the_named_file_and_yuface_give_identical_faces(published, monkeypatch):
     assert np.array_equal(network.load_detector()(portrait()), from_package)
 
 
-def test_the_download_happens_once_and_gives_identical_faces(hub, published, monkeypatch):
+def test_the_download_happens_once_and_gives_identical_faces(hub, published, monkeypatch, tmp_path):
     downloaded = network.load_detector()(portrait())
-    assert weights.downloaded_file().read_bytes() == published.read_bytes()
+    weights.downloaded_weights()
+    assert (tmp_path / weights.FILE_NAME).read_bytes() == published.read_bytes()
     assert len(hub.requests) == 1
     monkeypatch.setenv(weights.FILE_VARIABLE, str(published))
     assert np.array_equal(network.load_detector()(portrait()), downloaded)
@@ -132,6 +141,51 @@ def test_a_download_with_other_bytes_is_not_kept(hub, tmp_path):
     with pytest.raises(ModelError, match=f"checksum.*{weights.FILE_VARIABLE}"):
         network.load_detector()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_data_folder_that_cannot_be_written_stops_nothing(hub, tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path / "file" / "facevet")
+    assert len(detect_faces(portrait())) == 1
+    assert weights.FILE_VARIABLE in caplog.text
+
+
+@pytest.mark.parametrize("store", ["system", "certifi"])
+def test_either_store_of_certificates_is_enough(hub, certificate, tmp_path, monkeypatch, store):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*certificate)
+    hub.get_request = lambda: (context.wrap_socket(hub.socket.accept()[0], True), ("127.0.0.1", 0))
+    monkeypatch.setenv("HF_ENDPOINT", f"https://127.0.0.1:{hub.server_port}")
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "absent"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent"))
+    with pytest.raises(ModelError, match=f"CERTIFICATE.*{weights.FILE_VARIABLE}"):
+        network.load_detector()
+    if store == "system":
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    else:
+        monkeypatch.setattr("certifi.where", lambda: str(certificate[0]))
+    assert len(detect_faces(portrait())) == 1
+
+
+def test_yufaces_code_is_never_loaded_on_linux(monkeypatch):
+    """It would kill the process on a CPU without AVX."""
+    if weights.yuface_weights() is None:
+        pytest.skip("needs yuface")
+    monkeypatch.delenv(weights.FILE_VARIABLE, raising=False)
+    script = (
+        "from facevet.faces.yunet.network import load_detector; load_detector(); "
+        "print(open('/proc/self/maps').read())"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "onnxruntime" in loaded
+    assert "libfacedetection" not in loaded
+
+
+def test_a_cpu_without_avx2_gets_the_download_in_place_of_yufaces_code(hub, monkeypatch):
+    monkeypatch.setattr(network, "find_spec", lambda _: True)
+    monkeypatch.setattr(cv2, "checkHardwareSupport", lambda _: False)
+    assert cv2.getHardwareFeatureName(network._CPU_AVX2) == "AVX2"
+    assert len(detect_faces(portrait())) == len(hub.requests) == 1
 
 
 def test_a_wrong_detector_file_gets_the_remedy(monkeypatch):

@@ -1,6 +1,3 @@
-import shutil
-import subprocess
-
 import pytest
 
 from tests.serve.support import KEY, encoded, running
@@ -43,16 +40,3 @@ def photo(face):
 @pytest.fixture(scope="session")
 def video(face, tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("video") / "clip.mp4", [face] * 4).read_bytes()
-
-
-@pytest.fixture(scope="session")
-def certificate(tmp_path_factory):
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    folder = tmp_path_factory.mktemp("tls")
-    command = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out cert.pem "
-        "-subj /CN=facevet -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem", folder / "key.pem"

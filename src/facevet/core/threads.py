@@ -5,15 +5,17 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_CGROUP = Path("/sys/fs/cgroup")
-_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
-"""Of cgroups 2 and 1. Each gives a quota and its period, the quota being "max" or -1 if unset."""
+_CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_QUOTA_FILES = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
+"""By controller, of cgroups 2 and 1: a quota, which is "max" or -1 if unset, and its period."""
 _MOST_CHECKING_THREADS = 8
 """Each holds a decoded picture, and Python's share of the work does not scale further."""
 
@@ -29,13 +31,27 @@ class Mapper(Protocol):
 def usable_cores() -> int:
     """By this process's affinity, its container's CPU quota and joblib's `LOKY_MAX_CPU_COUNT`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cores or 1, int(os.environ.get("LOKY_MAX_CPU_COUNT", cores or 1))]
-    for names in _QUOTA_FILES:
-        if all((_CGROUP / name).is_file() for name in names):
-            quota, period = " ".join((_CGROUP / name).read_text() for name in names).split()
-            if quota.isdigit():
-                limits.append(math.ceil(int(quota) / int(period)))
-    return max(min(limits), 1)
+    limit = int(os.environ.get("LOKY_MAX_CPU_COUNT", cores or 1))
+    return max(min(cores or 1, limit, *_cpu_quotas()), 1)
+
+
+@cache
+def _cpu_quotas() -> list[int]:
+    """In cores, of this process's control group and of each above it, since all of them hold.
+
+    A container may see its own group at the top, and none of the folders that lead to it.
+    """
+    quotas = []
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for controller in _QUOTA_FILES.keys() & controllers.split(","):
+            for folder in (group, *group.parents):
+                files = (_CGROUPS / controller / folder / name for name in _QUOTA_FILES[controller])
+                with suppress(OSError, ValueError):
+                    quota, period = map(int, " ".join(map(Path.read_text, files)).split())
+                    quotas.append(math.ceil(quota / period))
+    return [quota for quota in quotas if quota > 0]
 
 
 def checking_threads(files: int = 1) -> int:

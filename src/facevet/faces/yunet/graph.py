@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facevet.faces.yunet.protobuf import message
+from facevet.core.protobuf import message
 from facevet.faces.yunet.weights import HEADS, Convolution
 
 STRIDES = (8, 16, 32)

@@ -12,6 +12,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from facevet.core.threads import usable_cores
 from facevet.core.types import Pixels
 from facevet.faces.yunet import weights
 from facevet.faces.yunet.graph import STRIDES, build_graph
@@ -22,6 +23,7 @@ Detector = Callable[[Pixels], Detections]
 
 _LEAST_CONFIDENCE = 0.5
 _MOST_OVERLAP = 0.3
+_CPU_AVX2 = 11  # OpenCV's code for it.
 _YUFACE_LOCK = threading.Lock()
 
 
@@ -32,10 +34,13 @@ def load_detector() -> Detector:
 
 @cache
 def _load(named_file: str | None) -> Detector:
-    layers = weights.read_weights(Path(named_file)) if named_file else weights.yuface_weights()
-    if layers is None and find_spec("yuface"):
+    # OpenCV counts the cores without knowing of every CPU quota.
+    if cv2.getNumThreads() > usable_cores():
+        cv2.setNumThreads(usable_cores())
+    layers = weights.file_weights(Path(named_file)) if named_file else weights.yuface_weights()
+    if layers is None and find_spec("yuface") and cv2.checkHardwareSupport(_CPU_AVX2):
         return detect_with_yuface
-    graph = build_graph(layers or weights.read_weights(weights.downloaded_file()))
+    graph = build_graph(layers or weights.downloaded_weights())
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -45,7 +50,7 @@ def _load(named_file: str | None) -> Detector:
 
 
 def detect_with_yuface(pixels: Pixels) -> Detections:
-    """For builds of `yuface` that keep their weights to themselves."""
+    """For its build for Windows, whose weights we can't read. Without AVX2 it kills the process."""
     import yuface
 
     with _YUFACE_LOCK:

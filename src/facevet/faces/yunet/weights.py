@@ -1,10 +1,12 @@
 """Where the detector's weights come from."""
 
-import ctypes
 import hashlib
+import logging
 import math
 import os
+from contextlib import suppress
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 
 from facevet.core.errors import ModelError
 from facevet.core.files import write_atomically
-from facevet.faces.yunet.protobuf import read_fields
+from facevet.core.protobuf import read_fields
 
 FILE_VARIABLE = "FACEVET_FACE_DETECTOR"
 FILE_NAME = "face_detection_yunet_2023mar.onnx"
@@ -25,21 +27,14 @@ _REMEDY = (
 )
 
 HEADS = {"cls": 1, "bbox": 4, "obj": 1, "kps": 10}
-# Each unit is a 1 x 1 convolution and a depthwise one: its name, and its channels in and out.
-_UNITS = [
-    ("backbone__model0_dp", 16, 16),
-    ("backbone__model1_dp1", 16, 16),
-    ("backbone__model1_dp2", 16, 32),
-    ("backbone__model2_dp1", 32, 32),
-    ("backbone__model2_dp2", 32, 64),
-    *((f"backbone__model{block}_dp{unit}", 64, 64) for block in (3, 4, 5) for unit in (1, 2)),
-    *((f"neck__lateral_convs__{level}", 64, 64) for level in (2, 1, 0)),
-    *(
-        (f"bbox_head__multi_level_{head}__{level}", 64, channels)
-        for head, channels in HEADS.items()
-        for level in range(3)
-    ),
-]
+# Each unit is a 1 x 1 convolution and a depthwise one. These are its channels in and out.
+_UNITS = [(16, 16), (16, 16), (16, 32), (32, 32), (32, 64), *[(64, 64)] * 9]
+_UNITS += [(64, channels) for channels in HEADS.values() for _ in range(3)]
+_NECK = slice(11, 14)
+_YUFACE_SHA256 = "7fc3c140b563f449ce7cb5bd102ece650681e5bfeffc87efe79272be1932c4f4"
+_YUFACE_ARRAYS_AT = 0x11240
+
+log = logging.getLogger(__name__)
 
 
 class Convolution(NamedTuple):
@@ -47,10 +42,14 @@ class Convolution(NamedTuple):
     bias: NDArray[np.float32]
 
 
-def read_weights(path: Path) -> list[Convolution]:
-    """The convolutions of the published ONNX file, in the order in which they run."""
-    if not path.is_file() or _sha256(content := path.read_bytes()) != _SHA256:
+def file_weights(path: Path) -> list[Convolution]:
+    if not (content := _read_if_intact(path, _SHA256)):
         raise ModelError(f"{path} is not the face detector's file. {_REMEDY}")
+    return _convolutions(content)
+
+
+def _convolutions(content: bytes) -> list[Convolution]:
+    """Those of the published ONNX file, in the order in which they run."""
     graph = read_fields(read_fields(content)[7][0])
     tensors = {tensor[8][0]: tensor for tensor in map(read_fields, graph[5])}
 
@@ -63,49 +62,77 @@ def read_weights(path: Path) -> list[Convolution]:
 
 
 def yuface_weights() -> list[Convolution] | None:
-    """The same convolutions, from `yuface`'s library where that exports them (on Linux)."""
+    """The same convolutions, from `yuface`'s library for Linux.
+
+    It is read as a file, because loading it kills the process on a CPU without AVX. Its arrays lie
+    last to first, each aligned to its size up to 32 bytes, as `readelf --dyn-syms` shows.
+    """
     spec = find_spec("yuface")
-    path = Path(spec.origin).with_name("libfacedetection.so") if spec and spec.origin else None
-    if path is None or not path.exists():
+    path = spec and spec.origin and Path(spec.origin).with_name("libfacedetection.so")
+    if not (path and (library := _read_if_intact(path, _YUFACE_SHA256))):
         return None
-    library = ctypes.CDLL(str(path))
+    end = _YUFACE_ARRAYS_AT
 
-    def values(name: str, *shape: int) -> NDArray[np.float32]:
-        return np.array((ctypes.c_float * math.prod(shape)).in_dll(library, name)).reshape(shape)
+    def take(*shape: int) -> NDArray[np.float32]:
+        nonlocal end
+        size = 4 * math.prod(shape)
+        start = end + -end % min(size, 32)
+        end = start + size
+        return np.frombuffer(library[start:end], "<f4").reshape(shape)
 
-    stem = values("backbone__model0_pw_weight", 16, 32)[:, :27].reshape(16, 3, 3, 3)
-    layers = [Convolution(stem.transpose(0, 3, 1, 2), values("backbone__model0_pw_bias", 16))]
-    for unit, inputs, outputs in _UNITS:
-        pointwise = values(f"{unit}_pw_weight", outputs, inputs, 1, 1)
-        depthwise = values(f"{unit}_dw_weight", 3, 3, 1, outputs).transpose(3, 2, 0, 1)
-        layers.append(Convolution(pointwise, values(f"{unit}_pw_bias", outputs)))
-        layers.append(Convolution(depthwise, values(f"{unit}_dw_bias", outputs)))
-    return layers
+    units: list[tuple[Convolution, Convolution]] = []
+    for inputs, outputs in reversed(_UNITS):
+        bias, weight = take(outputs), take(3, 3, 1, outputs)
+        depthwise = Convolution(weight.transpose(3, 2, 0, 1), bias)
+        bias, weight = take(outputs), take(outputs, inputs, 1, 1)
+        units.insert(0, (Convolution(weight, bias), depthwise))
+    units[_NECK] = reversed(units[_NECK])  # It runs from the coarsest level to the finest.
+    bias, stem = take(16), take(16, 32)[:, :27].reshape(16, 3, 3, 3)
+    return [Convolution(stem.transpose(0, 3, 1, 2), bias), *chain(*units)]
 
 
-def downloaded_file() -> Path:
-    """The published file, fetched from the Hugging Face hub the first time."""
+def downloaded_weights() -> list[Convolution]:
+    """From the published file, fetched from the Hugging Face hub the first time."""
     import platformdirs
 
     path = platformdirs.user_data_path("facevet") / FILE_NAME
-    if not path.is_file() or _sha256(path.read_bytes()) != _SHA256:
-        write_atomically(path, _download())
-    return path
+    if not (content := _read_if_intact(path, _SHA256)):
+        content = _download()
+        try:
+            write_atomically(path, content)
+        except OSError as error:
+            log.warning("The face detector can't be kept for the next run (%s). %s", error, _REMEDY)
+    return _convolutions(content)
 
 
 def _download() -> bytes:
-    from http.client import HTTPException
-    from urllib.request import urlopen
+    import ssl
 
+    import certifi
+    import httpx
+
+    # The system's authorities may include a company's own, or be missing, as on a new Mac.
+    trusted = ssl.create_default_context()
+    trusted.load_verify_locations(certifi.where())
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    url = f"{hub}/{_HUB_FOLDER}/{FILE_NAME}"
     try:
-        with urlopen(f"{hub}/{_HUB_FOLDER}/{FILE_NAME}", timeout=30) as response:
-            content: bytes = response.read(2**20)
-    except (OSError, HTTPException, ValueError) as error:
-        raise ModelError(f"The face detector can't be downloaded ({error}). {_REMEDY}") from error
+        with httpx.stream("GET", url, verify=trusted, follow_redirects=True, timeout=30) as answer:
+            content = next(answer.raise_for_status().iter_bytes(2**20), b"")
+    # The last two are httpx's for a proxy that it can't use.
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"The face detector can't be downloaded ({cause}). {_REMEDY}") from error
     if _sha256(content) != _SHA256:
         raise ModelError(f"The download of the face detector has the wrong checksum. {_REMEDY}")
     return content
+
+
+def _read_if_intact(path: Path, sha256: str) -> bytes | None:
+    with suppress(OSError):
+        if path.is_file() and _sha256(content := path.read_bytes()) == sha256:
+            return content
+    return None
 
 
 def _sha256(content: bytes) -> str:

@@ -6,8 +6,11 @@ import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
+from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
+from facevet.cli.app import app
 from facevet.core.errors import ModelError
 from facevet.learning.model_file import set_metadata
 from facevet.pipeline.card import CARD_KEY, parse_card
@@ -57,7 +60,7 @@ def test_a_score_that_is_not_a_number_is_never_a_verdict():
         Model(model_bytes(score=np.nan)).score(CROP)
 
 
-def test_a_gpu_that_does_not_start_leaves_the_cpu_and_a_clean_stdout(monkeypatch, capfd):
+def test_a_gpu_that_does_not_start_leaves_the_cpu_and_a_clean_stdout(monkeypatch, capfd, caplog):
     asked, session = [], onnxruntime.InferenceSession
 
     def start(*arguments, providers, **options):
@@ -72,6 +75,79 @@ def test_a_gpu_that_does_not_start_leaves_the_cpu_and_a_clean_stdout(monkeypatch
     assert Model(model_bytes(score=0.25)).score(CROP) == pytest.approx(0.25)
     assert [asked[0][0], asked[1]] == installed
     assert capfd.readouterr().out == ""
+    assert "no driver" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_only_a_float_model_tries_the_gpu_and_only_if_allowed(monkeypatch, caplog):
+    """ONNX Runtime drops a provider that it can't load, and raises nothing."""
+    installed = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: installed)
+    monkeypatch.setenv("FACEVET_DEVICE", "cpu")
+    Model(model_bytes())
+    monkeypatch.delenv("FACEVET_DEVICE")
+    Model.load("deepfake")
+    assert not caplog.text
+    Model(model_bytes())
+    assert "FACEVET_DEVICE=cpu" in caplog.text
+    monkeypatch.setenv("FACEVET_DEVICE", "CPU0")
+    with pytest.raises(ModelError, match="auto or cpu"):
+        Model(model_bytes())
+
+
+def ways_to_a_tensor(kind=onnx.ModelProto.DESCRIPTOR, trail=()):
+    """From onnx's own schema, so that a new way fails here. None takes a field twice."""
+    if kind.name == "TensorProto":
+        yield trail
+    for field in kind.fields:
+        if field.message_type and field not in trail:
+            yield from ways_to_a_tensor(field.message_type, (*trail, field))
+
+
+def keep_outside(tensor):
+    tensor.ClearField("raw_data")
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    tensor.external_data.add(key="location", value="private.bin")
+
+
+def test_external_data_is_refused_wherever_its_tensor_is():
+    ways = list(ways_to_a_tensor())
+    assert len(ways) > 20
+    for way in ways:
+        part = graph = onnx.load_from_string(model_bytes())
+        for field in way:
+            part = getattr(part, field.name)
+            part = part.add() if hasattr(part, "add") else part
+        keep_outside(part)
+        with pytest.raises(ModelError, match="names external data"):
+            Model(graph.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "check attack --model m.onnx",
+        "serve --port 0 --model m.onnx",
+        "evaluate m.onnx . --out out",
+        "adapt . --out new.onnx --model m.onnx",
+        "calibrate . --out new.onnx --bpcer 0.1 --model m.onnx",
+    ],
+    ids=lambda arguments: arguments.split()[0],
+)
+def test_no_command_reads_weights_from_the_working_folder(tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    graph = onnx.load_from_string(model_bytes())
+    (tmp_path / "private.bin").write_bytes(graph.graph.initializer[0].raw_data)
+    keep_outside(graph.graph.initializer[0])
+    (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
+    (tmp_path / "attack").mkdir()
+    Image.fromarray(head(45)).save(tmp_path / "attack" / "a.png")
+    outcome = CliRunner().invoke(app, arguments)
+    assert "m.onnx names external data" in f"{outcome.exception} {outcome.output}"
+
+
+def test_the_words_of_external_data_in_a_card_are_harmless():
+    assert Model(model_bytes(name="location external_data")).score(CROP) == 0.5
 
 
 def _keys(value, trail=()):

@@ -7,9 +7,10 @@ initialisers `head.weight` (D x 1) and `head.bias` (1) make the score's logit, a
 """
 
 import hashlib
+import logging
+import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Self, get_args
@@ -19,6 +20,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from facevet.core.errors import ModelError
+from facevet.core.protobuf import read_fields
+from facevet.core.threads import usable_cores
 from facevet.core.types import Task
 from facevet.pipeline.card import CARD_KEY, parse_card
 
@@ -26,6 +29,21 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 # TF32 would round scores more coarsely than the CPU does.
 _GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": "0"}, "MIGraphXExecutionProvider": {}}
 _REMEDY = "Use a file written by `facevet train`, `adapt` or `calibrate`."
+_CPU_REMEDY = "Set FACEVET_DEVICE=cpu to leave the GPU alone."
+# Every way from a model to a tensor, by the field numbers of onnx.proto.
+_PARTS = {
+    "model": {7: "graph", 20: "training", 25: "function"},
+    "training": {1: "graph", 2: "graph"},
+    "function": {7: "node", 11: "attribute"},
+    "graph": {1: "node", 5: "tensor", 15: "sparse"},
+    "node": {5: "attribute"},
+    "attribute": {5: "tensor", 10: "tensor", 6: "graph", 11: "graph", 22: "sparse", 23: "sparse"},
+    "sparse": {1: "tensor", 2: "tensor"},
+    "tensor": {},
+}
+_EXTERNAL_DATA = 13
+
+log = logging.getLogger(__name__)
 
 
 def model_path(model: str | Path) -> Path:
@@ -33,17 +51,54 @@ def model_path(model: str | Path) -> Path:
     return BUNDLED / f"{model}.onnx" if model in get_args(Task) else Path(model)
 
 
-def _open_session(
-    content: bytes, options: onnxruntime.SessionOptions
-) -> onnxruntime.InferenceSession:
-    """On a GPU if a build of ONNX Runtime for one is installed and it starts, else on the CPU."""
+def _names_external_data(content: bytes) -> bool:
+    """ONNX Runtime would read such a tensor from a file in the working folder."""
+    parts = [("model", memoryview(content))]
+    while parts:
+        kind, part = parts.pop()
+        # External data needs this key. It spares reading a forest's node number by number.
+        if kind == "node" and b"location" not in part.tobytes():
+            continue
+        fields = read_fields(part)
+        if kind == "tensor" and _EXTERNAL_DATA in fields:
+            return True
+        parts += [(inner, one) for number, inner in _PARTS[kind].items() for one in fields[number]]
+    return False
+
+
+def _gpu_for(content: bytes) -> str | None:
+    """The provider of an installed GPU build of ONNX Runtime, unless the CPU is to run this."""
+    device = os.environ.get("FACEVET_DEVICE") or "auto"
+    if device not in ("auto", "cpu"):
+        raise ModelError(f"FACEVET_DEVICE must be auto or cpu, not {device[:40]!r}.")
+    gpu = next(
+        (one for one in onnxruntime.get_available_providers() if one in _GPU_PROVIDERS), None
+    )
+    # CUDA lacks our int8 product, so each layer would be copied to the CPU and back.
+    return gpu if gpu and device == "auto" and b"MatMulIntegerToFloat" not in content else None
+
+
+def _open_session(content: bytes, origin: str, threads: int) -> onnxruntime.InferenceSession:
+    if _names_external_data(content):
+        raise ModelError(f"{origin} names external data, but a model must be one file. {_REMEDY}")
+    options = onnxruntime.SessionOptions()
+    # Its own default is the machine's cores, whatever the container's quota.
+    options.intra_op_num_threads = threads or usable_cores()
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.load_model_format", "ONNX")
     # ONNX Runtime's own fallback would print to standard output, amid the JSON.
     start = partial(onnxruntime.InferenceSession, content, options, enable_fallback=False)
-    for provider in _GPU_PROVIDERS.items():
-        if provider[0] in onnxruntime.get_available_providers():
-            with suppress(Exception):
-                return start(providers=[provider, "CPUExecutionProvider"])
-    return start(providers=["CPUExecutionProvider"])
+    if not (gpu := _gpu_for(content)):
+        return start(providers=["CPUExecutionProvider"])
+    try:
+        session = start(providers=[(gpu, _GPU_PROVIDERS[gpu]), "CPUExecutionProvider"])
+        cause = "its libraries did not load"
+    except Exception as error:
+        session, cause = start(providers=["CPUExecutionProvider"]), str(error)
+    if gpu not in session.get_providers():
+        log.warning("%s runs on the CPU, as %s failed (%s). %s", origin, gpu, cause, _CPU_REMEDY)
+    return session
 
 
 class Model:
@@ -51,14 +106,12 @@ class Model:
 
     def __init__(self, content: bytes, origin: str = "The model", threads: int = 0) -> None:
         self.origin = origin
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             with ThreadPoolExecutor(1) as beside:
                 digest = beside.submit(hashlib.sha256, content)
-                self._session = _open_session(content, options)
+                self._session = _open_session(content, origin, threads)
+        except ModelError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"{origin} is damaged or is not an ONNX file. {_REMEDY}") from error
         self.sha256 = digest.result().hexdigest()
@@ -104,7 +157,8 @@ class Model:
         try:
             return self._session.run([output], batch)[0][0]
         except Exception as error:
-            raise ModelError(f"{self.origin} failed to run ({error}). {_REMEDY}") from error
+            remedy = _CPU_REMEDY if self._session.get_providers()[0] in _GPU_PROVIDERS else _REMEDY
+            raise ModelError(f"{self.origin} failed to run ({error}). {remedy}") from error
 
     def score(self, inputs: Mapping[str, np.ndarray]) -> float:
         """The score of one face."""

@@ -21,8 +21,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from facevet.features.cooccurrence import residual_cooccurrence
 from facevet.features.gabor import gabor_maps
-from facevet.features.glcm import glcm_statistics
 from facevet.features.lbp import SCALES, lbp_codes, lbp_histograms
+from facevet.features.texture import glcm_statistics
 from facevet.media.images import read_image
 from facevet.pipeline.crops import resize
 from tests.features import references

@@ -14,10 +14,9 @@ import numpy as np
 
 from facevet.datasets import read_dataset
 from facevet.datasets.extraction import observe
-from facevet.learning.classical.blocks import Table
-from facevet.learning.classical.classifying import Classifier
-from facevet.learning.classical.folds import balanced_accuracy, transformed_folds
-from facevet.learning.classical.labelled import Labelled
+from facevet.learning.classical.blocks import Labelled, Table
+from facevet.learning.classical.classifier import Classifier
+from facevet.learning.classical.search import balanced_accuracy, transformed_folds
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.pipeline.card import Resize
 from facevet.pipeline.crops import featurise

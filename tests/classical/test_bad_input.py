@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from facevet.core.errors import DataError, FacevetError, RecipeError, TrainingError
-from facevet.learning.classical.classifiers import CLASSIFIERS
+from facevet.learning.classical.estimators import CLASSIFIERS
 from facevet.recipes.loading import load_recipe, parse_overrides
 from tests.classical.making import examples, exported, fit, two_classes
 

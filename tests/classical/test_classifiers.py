@@ -7,8 +7,8 @@ import pytest
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 
-from facevet.learning.classical.classifiers import CLASSIFIERS
-from facevet.learning.classical.classifiers.kind import Kind
+from facevet.learning.classical.estimators import CLASSIFIERS
+from facevet.learning.classical.scoring import Kind
 from facevet.metrics import auc
 from tests.classical.making import examples, exported, fit, two_classes
 

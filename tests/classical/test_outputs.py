@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from facevet.core.types import Box, Face
-from facevet.learning.classical.outputs import comparison
+from facevet.learning.classical import fitting
 from facevet.learning.contract import Run
 from facevet.methods import load_method
 from facevet.pipeline.crops import cut, featurise
@@ -93,7 +93,7 @@ def test_texture_names_what_it_selects_and_compares_before_and_after(tmp_path):
 
 
 def test_cooccurrence_writes_its_features_and_each_class_s_figures(tmp_path, monkeypatch):
-    monkeypatch.setattr(comparison, "MAX_RIVAL_ROWS", 16)
+    monkeypatch.setattr(fitting, "MAX_RIVAL_ROWS", 16)
     learner, rows = train("cooccurrence", tmp_path, NO_PICTURES)
     features = table(tmp_path / "features.csv")
     assert [row["split"] for row in features] == ["train"] * 24 + ["validation"] * 10

@@ -15,7 +15,7 @@ from facevet.features.representations import dct_coefficients
 from facevet.learning.classical import blocks, pca
 from facevet.learning.classical.blocks import Table
 from facevet.learning.classical.pca import Pca
-from facevet.learning.classical.scaling import Scaler
+from facevet.learning.classical.transform import Scaler
 from facevet.learning.rows import RowWriter
 from tests.classical.making import examples, exported, fit, two_classes
 

@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facevet.core.errors import TrainingError
-from facevet.learning.classical.blocks import Table
-from facevet.learning.classical.classifying import Classifier
-from facevet.learning.classical.folds import balanced_accuracy, transformed_folds
-from facevet.learning.classical.labelled import Labelled
-from facevet.learning.classical.search import _try_all, best_trial
+from facevet.learning.classical.blocks import Labelled, Table
+from facevet.learning.classical.classifier import Classifier
+from facevet.learning.classical.search import (
+    _try_all,
+    balanced_accuracy,
+    best_trial,
+    transformed_folds,
+)
 from tests.classical.making import examples, fit, settings_of, two_classes
 
 

@@ -7,15 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from facevet.features.colour import colour_histograms
 from facevet.features.cooccurrence import residual_cooccurrence
 from facevet.features.gabor import gabor_channels, gabor_maps
-from facevet.features.glcm import glcm_statistics
-from facevet.features.gradient import gradient_statistics
 from facevet.features.lbp import SCALES, lbp_codes, lbp_histograms
 from facevet.features.representations import dct_coefficients, inverse_dct
-from facevet.features.texture import texture_statistics
-from facevet.features.wavelets import detail_statistics, pyramid_statistics
+from facevet.features.texture import (
+    detail_statistics,
+    glcm_statistics,
+    gradient_statistics,
+    pyramid_statistics,
+    rgb_histograms,
+    texture_statistics,
+)
 from tests.features import references
 from tests.features.pictures import grey_pictures, pictures
 
@@ -80,9 +83,9 @@ def test_wavelet_statistics(image):
 
 
 @given(pictures())
-def test_colour_histograms(image):
+def test_rgb_histograms(image):
     expected = [np.histogram(image[..., channel], 16, (0, 256))[0] for channel in range(3)]
-    assert_allclose(colour_histograms(image), np.ravel(expected) / image[..., 0].size, atol=1e-7)
+    assert_allclose(rgb_histograms(image), np.ravel(expected) / image[..., 0].size, atol=1e-7)
 
 
 def test_both_texture_layouts_of_a_face(face):

@@ -8,8 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from facevet.core.errors import DataError, ModelError
-from facevet.features.catalogue import FEATURES
-from facevet.features.registry import check_feature, compute_feature, feature_names
+from facevet.features.registry import FEATURES, check_feature, compute_feature, feature_names
 from tests.support import ROOT
 
 NOISE = np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8)
@@ -35,7 +34,7 @@ def named(name, crop, **parameters):
 
 
 def test_the_cases_cover_the_catalogue():
-    assert {name for name, _, _ in CASES} == set(FEATURES)
+    assert {name for name, _, _ in CASES} == set(FEATURES.names())
 
 
 @pytest.mark.parametrize(("name", "parameters", "shape"), CASES)
@@ -54,9 +53,9 @@ def test_memory_layout_changes_nothing(name, parameters, shape):
     assert_allclose(compute_feature(name, 1, view, parameters), expected, rtol=1e-6, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("name", FEATURES.names())
 def test_the_smallest_crop_allowed_gives_finite_values(name):
-    side = FEATURES[name].smallest
+    side = FEATURES.load(name).smallest
     assert np.isfinite(compute_feature(name, 1, NOISE[:side, :side], {})).all()
 
 
@@ -95,7 +94,7 @@ def test_pixels_can_be_drawn_again():
 @pytest.mark.parametrize(
     ("name", "version", "shape", "parameters", "message"),
     [
-        ("hog", 1, (64, 64), {}, "Unknown feature 'hog'. Use one of lbp, "),
+        ("hog", 1, (64, 64), {}, "feature 'hog' is unknown. Use one of .*lbp, "),
         ("lbp", 2, (64, 64), {}, "version 2.*train it again"),
         ("lbp", 1, (64, 64), {"radius": 2}, "no parameters. radius: unknown key"),
         ("texture", 1, (64, 64, 3), {"layout": "grid"}, "layout: .*'whole' or 'blocks'"),
@@ -114,7 +113,7 @@ def test_a_wrong_request_names_its_cause(name, version, shape, parameters, messa
         compute_feature(name, version, np.zeros(shape, np.uint8), parameters)
 
 
-@pytest.mark.parametrize("name", FEATURES)
+@pytest.mark.parametrize("name", FEATURES.names())
 def test_the_range_of_floats_is_not_guessed(name):
     with pytest.raises(DataError, match="uint8"):
         compute_feature(name, 1, NOISE / 255, {})

@@ -45,7 +45,7 @@ def test_a_card_survives_its_file():
         (with_card(CARD | {"format_version": 2}), "Upgrade facevet"),
         (with_card(CARD | {"accept_below": 0.9}), "accept_below is above"),
         (with_card(CARD | {"treshold": 1}), "treshold: unknown key"),
-        (with_card(CARD | {"inputs": {"face": NEW_FEATURE}}), "Unknown feature"),
+        (with_card(CARD | {"inputs": {"face": NEW_FEATURE}}), "feature .* is unknown"),
         (with_card(model_card(size=64).model_dump_json()), "does not match its card"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

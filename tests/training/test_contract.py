@@ -8,7 +8,7 @@ from facevet import Checker
 from facevet.datasets import read_dataset
 from facevet.evaluation.scoring import score_samples
 from facevet.explaining import explain
-from facevet.learning.classical.classifiers import CLASSIFIERS
+from facevet.learning.classical.estimators import CLASSIFIERS
 from facevet.methods import method_names
 from facevet.metrics import auc
 from facevet.pipeline.model import Model

@@ -20,7 +20,7 @@ from facevet.datasets.extraction import extract_sample
 from facevet.recipes.schema import Recipe
 from facevet.recipes.variants import list_variants
 from facevet.tables import write_rows
-from facevet.training.running import read_data
+from facevet.training import read_data
 
 if TYPE_CHECKING:
     from facevet.parallel.cluster import Cluster

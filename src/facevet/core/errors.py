@@ -3,6 +3,7 @@
 _EXTRAS = {
     "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
     "deep": {"lightning", "safetensors", "tensorboard", "torch", "transformers"},
+    "features": {"llvmlite", "numba", "pywt"},
     "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
     "train": {
         *("imblearn", "joblib", "matplotlib", "onnx"),

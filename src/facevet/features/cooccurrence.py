@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from facevet.core.errors import DataError
 from facevet.core.types import Pixels
-from facevet.features.colour import to_grey
 from facevet.features.compiling import compiled
-from facevet.features.pictures import require_picture
+from facevet.features.pictures import require_picture, to_grey
 
 Variant = Literal["pairs", "triples"]
 

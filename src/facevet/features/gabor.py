@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from facevet.core.errors import DataError
 from facevet.core.types import Pixels
-from facevet.features.colour import to_grey
-from facevet.features.pictures import require_picture
+from facevet.features.pictures import require_picture, to_grey
 
 WAVELENGTHS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0)
 ORIENTATIONS = tuple(step * np.pi / 16 for step in range(16))

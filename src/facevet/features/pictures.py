@@ -1,10 +1,12 @@
-"""What the features accept as a picture."""
+"""What the features accept as a picture, and its grey levels."""
 
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facevet.core.errors import DataError
+from facevet.core.types import Pixels
 
 Colour = Literal["grey", "rgb", "any"]
 
@@ -31,3 +33,12 @@ def require_picture(image: np.ndarray, colour: Colour, smallest: int = 1) -> Non
     if image.dtype != np.uint8:
         raise DataError(f"Expected uint8 pixels, not {image.dtype}. Convert them to 0 to 255.")
     require_shape(image.shape, colour, smallest)
+
+
+def to_grey(image: Pixels) -> NDArray[np.float64]:
+    """0.299 R + 0.587 G + 0.114 B, not rounded. A grey picture keeps its values."""
+    require_picture(image, "any")
+    if image.ndim == 2:
+        return image.astype(np.float64)
+    # Whole weights are exact, so that (100, 100, 100) is 100 and not just below it.
+    return image @ np.array([299.0, 587.0, 114.0]) / 1000

@@ -29,7 +29,7 @@ class Examples:
     face_sizes: NDArray[np.int64]
     """Width and height of each face box in its frame."""
     names: NDArray[np.str_] | None = None
-    """Each row's sample. Made-up rows have none."""
+    """Each row's sample. Synthetic rows have none."""
     times: NDArray[np.float64] | None = None
     """Each row's frame, in seconds."""
     paired: bool = False
@@ -84,7 +84,7 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Method:
-    """A module of `facevet.methods` holds one of these as `METHOD`."""
+    """What an entry point of the group `facevet.methods` names."""
 
     settings: type[Strict]
     """Checks the recipe's `learner` section."""

@@ -1,17 +1,23 @@
-"""The registry. Every module here is a method, named as recipes name it, with `_` for `-`."""
+"""Methods by name: the entry points of `facevet.methods`, among them those in `facevet.learning`.
+
+A module that is put in this folder and holds a `METHOD` needs no entry point. Its name is the
+method's, with `_` for `-`.
+"""
 
 import pkgutil
-from importlib import import_module
 
 from facevet.core.errors import RecipeError
+from facevet.core.plugins import Plugins
 from facevet.learning.contract import Method
 
+_MODULES = [module.name for module in pkgutil.iter_modules(__path__)]
+_METHODS: Plugins[Method] = Plugins(
+    "facevet.methods",
+    "method",
+    accepts=lambda found: isinstance(found, Method),
+    error=RecipeError,
+    local={name.replace("_", "-"): f"{__name__}.{name}:METHOD" for name in _MODULES},
+)
 
-def method_names() -> list[str]:
-    return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
-
-
-def load_method(name: str) -> Method:
-    if name not in method_names():
-        raise RecipeError(f"method: {name!r} is unknown. Use one of {', '.join(method_names())}.")
-    return import_module(f"{__name__}.{name.replace('-', '_')}").METHOD
+method_names = _METHODS.names
+load_method = _METHODS.load

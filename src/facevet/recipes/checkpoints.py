@@ -13,8 +13,7 @@ from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.model_file import serialise
 from facevet.methods import load_method
 from facevet.pipeline.model import Model
-from facevet.recipes.cards import recipe_card
-from facevet.recipes.schema import Recipe
+from facevet.recipes.schema import Recipe, recipe_card
 
 
 class Restored(NamedTuple):

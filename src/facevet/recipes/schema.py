@@ -1,5 +1,6 @@
-"""The keys of a recipe."""
+"""The keys of a recipe, and the part of a model's card that they settle."""
 
+from importlib.metadata import version
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -8,7 +9,7 @@ from facevet.core.schema import Strict
 from facevet.core.types import Task
 from facevet.faces.limits import QualityLimits
 from facevet.media.sampling import Sampling
-from facevet.pipeline.card import DataSource, InputSpec, Pooling
+from facevet.pipeline.card import AttentionLayout, DataSource, InputSpec, ModelCard, Pooling
 from facevet.synthesis.settings import Synthesis
 
 
@@ -21,8 +22,8 @@ class Validation(Strict):
 
 class Thresholds(Strict):
     """`fixed` is 0.5 and `eer` is the validation data's equal-error point. With `band`, at most
-    `apcer` of attacks pass and at most `bpcer` of real faces are accused. Where a range of single
-    thresholds would do both, the band is its middle third."""
+    `apcer` of attacks pass and at most `bpcer` of real faces are false positives. Where a range
+    of single thresholds would do both, the band is its middle third."""
 
     rule: Literal["fixed", "eer", "band"] = "eer"
     apcer: float = Field(default=0.05, ge=0, le=1)
@@ -55,7 +56,7 @@ class Recipe(Strict):
     learner: dict[str, JsonValue] = Field(default_factory=dict)
     """The method's own settings."""
     synthesis: Synthesis | None = None
-    """Trains on rows that are made up from the training files."""
+    """Trains on synthetic rows, made from the training files."""
     max_samples: int | None = Field(default=None, ge=4)
     """Thins the training part, and the validation part, to about this many files each."""
     validation: Validation = Validation()
@@ -64,3 +65,24 @@ class Recipe(Strict):
     memory: int = Field(default=0, ge=0, le=20_000)
     """Embeddings of this many training rows go into the file, for `adapt`. They describe faces."""
     card: CardText = CardText()
+
+
+def recipe_card(recipe: Recipe, attention: AttentionLayout | None, threshold: float) -> ModelCard:
+    return ModelCard(
+        name=recipe.name,
+        method=recipe.method,
+        task=recipe.task,
+        covers=recipe.covers,
+        inputs=recipe.inputs,
+        accept_below=threshold,
+        reject_from=threshold,
+        sampling=recipe.sampling,
+        pooling=recipe.pooling,
+        quality=recipe.quality,
+        attention=attention,
+        recipe=recipe.model_dump(mode="json"),
+        training_data=recipe.card.sources,
+        limits=recipe.card.limits,
+        terms=recipe.card.terms,
+        facevet_version=version("facevet"),
+    )

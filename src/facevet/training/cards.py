@@ -16,8 +16,7 @@ from facevet.learning.model_file import serialise
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model
 from facevet.protocols import is_ungrouped
-from facevet.recipes.cards import recipe_card
-from facevet.recipes.schema import Recipe
+from facevet.recipes.schema import Recipe, recipe_card
 from facevet.training.fitting import Fitted
 from facevet.training.thresholds import FIXED, choose_thresholds
 

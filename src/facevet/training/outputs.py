@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from facevet.core.files import write_atomically
+from facevet.explaining.attention import attention_maps
+from facevet.learning.contract import Examples
+from facevet.learning.figures import CLASS_NAMES
+from facevet.pipeline.model import Model
 from facevet.tables import write_table
 from facevet.training.examples import Skipped
 
@@ -42,3 +49,13 @@ def write_skipped(folder: Path, skipped: Sequence[Skipped]) -> None:
 def _stamps(folder: Path) -> dict[str, int]:
     paths = (*folder.glob("*.png"), *folder.glob("*.csv"))
     return {path.name: path.stat().st_mtime_ns for path in paths}
+
+
+def write_attention(folder: Path, model: Model, examples: Examples) -> None:
+    """On one face of each class. From the final file, so the maps are those of a report."""
+    for label, name in enumerate(CLASS_NAMES):
+        for row in np.flatnonzero(examples.labels == label)[:1]:
+            inputs = {key: values[[row]][0] for key, values in examples.inputs.items()}
+            if maps := attention_maps(model, inputs):
+                sheet = maps.sheet(f"{name.capitalize()}, score {model.score(inputs):.2f}")
+                Image.fromarray(sheet).save(folder / f"attention-{name.replace(' ', '-')}.png")

@@ -1,4 +1,4 @@
-"""Reading a table of features a few rows at a time, so that it need not fit in memory."""
+"""Tables of features, read a few rows at a time so that they need not fit in memory."""
 
 import mmap
 import sys
@@ -9,10 +9,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.protocols import deal_groups
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 BLOCK_VALUES = 8_000_000
+TOO_FEW_GROUPS = "needs each class in at least two separate people or recordings"
 
 
 @dataclass(frozen=True)
@@ -68,3 +71,35 @@ def _release_pages(source: np.ndarray) -> None:
     # A writable map may hold changes that exist nowhere else.
     if isinstance(owner, mmap.mmap) and memoryview(owner).readonly and sys.platform != "win32":
         owner.madvise(mmap.MADV_DONTNEED)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    table: Table
+    labels: Indices
+    groups: Indices
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.table.take(rows), self.labels[rows], self.groups[rows])
+
+    def with_table(self, table: Table) -> Self:
+        return replace(self, table=table)
+
+    def folds(self, count: int, seed: int) -> list[tuple[Self, Self]]:
+        """Up to `count` stratified pairs of training and held-out rows.
+
+        There are none unless every pair trains on both classes.
+        """
+        groups_of_class = (len(np.unique(self.groups[self.labels == label])) for label in (0, 1))
+        if min(groups_of_class) < 2:
+            return []
+        folds = deal_groups(self.labels, self.groups, count, seed)
+        held = [folds == fold for fold in np.unique(folds)]
+        if any(len(np.unique(self.labels[~rows])) < 2 for rows in held):
+            return []
+        return [
+            (self.take(np.flatnonzero(~rows)), self.take(np.flatnonzero(rows))) for rows in held
+        ]

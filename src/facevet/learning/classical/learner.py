@@ -1,25 +1,30 @@
 """The learner that every classical method shares."""
 
+import logging
 import math
 from functools import cached_property
 
 import numpy as np
 import onnx
 
-from facevet.core.errors import DataError, RecipeError
+from facevet.core.errors import DataError, RecipeError, TrainingError
 from facevet.features.registry import feature_names
-from facevet.learning.classical.blocks import Floats, Table
-from facevet.learning.classical.classifying import Classifier, own_convergence_reports
-from facevet.learning.classical.fitting import Fitted, fit_all
-from facevet.learning.classical.labelled import Labelled
-from facevet.learning.classical.scaling import extremes
-from facevet.learning.classical.search import Trial
+from facevet.learning.classical import pictures, tables
+from facevet.learning.classical.blocks import Floats, Labelled, Table
+from facevet.learning.classical.classifier import Classifier, own_convergence_reports
+from facevet.learning.classical.fitting import Fitted, compare, fit_all
+from facevet.learning.classical.search import Ablation, Trial, ablate
+from facevet.learning.classical.selection import MAX_FEATURES
 from facevet.learning.classical.settings import ClassicalSettings
-from facevet.learning.classical.transform import Transform
+from facevet.learning.classical.transform import Transform, extremes
 from facevet.learning.contract import Examples, Inputs, Run
-from facevet.learning.figures import CLASS_NAMES
+from facevet.learning.figures import CLASS_NAMES, gallery
 from facevet.learning.graph import Graph
 from facevet.pipeline.card import AttentionLayout
+from facevet.pipeline.crops import featurise
+from facevet.tables import write_rows
+
+log = logging.getLogger(__name__)
 
 
 class ClassicalLearner:
@@ -89,11 +94,24 @@ class ClassicalLearner:
         return graph.finish(self.classifier.export(features).as_float32(), {})
 
     def write_outputs(self, train: Examples, validation: Examples | None) -> None:
-        from facevet.learning.classical.outputs import write_shared_outputs
-
+        folder, fitted, settings = self.run.folder, self.fitted, self.fitted.settings
+        parts = {"train": train} | ({"validation": validation} if validation else {})
+        rows = {part: self.labelled(examples) for part, examples in parts.items()}
         with own_convergence_reports():
-            write_shared_outputs(self, train, validation)
-        if self.settings.outputs.pictures:
+            contenders = compare(fitted, rows, self.run.seed)
+            ablation = self._ablation(rows["train"]) if settings.outputs.ablation else []
+        names = self.feature_names
+        tables.write_fit(folder, fitted, parts, names)
+        tables.write_contenders(folder, contenders)
+        write_rows(folder / "ablation.csv", [result._asdict() for result in ablation])
+        if settings.outputs.features and len(names) <= MAX_FEATURES:
+            tables.write_features(folder, parts, self.input_name, names)
+        if settings.outputs.pictures:
+            pictures.draw_data(folder, parts)
+            pictures.draw_results(folder, contenders)
+            pictures.draw_reduction(folder, fitted, rows["train"])
+            pictures.draw_ablation(folder, ablation, settings.classifier)
+            self._draw_faces()
             self.draw(train)
 
     def draw(self, train: Examples) -> None:
@@ -110,6 +128,24 @@ class ClassicalLearner:
         order = np.random.default_rng(self.run.seed).permutation(len(self.sample_faces))
         chosen = {label: crop for crop, label in (self.sample_faces[row] for row in order)}
         return [(chosen[label], CLASS_NAMES[label]) for label in sorted(chosen)]
+
+    def _draw_faces(self) -> None:
+        faces = []
+        for crop, label in self.sample_faces:
+            (score,) = self.decision_function({self.input_name: featurise(crop, self.spec)[None]})
+            called = CLASS_NAMES[int(score >= 0.5)]
+            faces.append((crop, f"{CLASS_NAMES[label]}\ncalled {called} ({score:.2f})"))
+        gallery(self.run.folder / "faces.png", "Training faces: truth and prediction", faces, 6)
+
+    def _ablation(self, train: Labelled) -> list[Ablation]:
+        """Its folds are smaller than the data, so it can fail where the model's own fit did not."""
+        settings = self.fitted.settings
+        lda = "components" if settings.lda == "none" else settings.lda
+        try:
+            return ablate(train, settings, ["none", lda], self.run.seed)
+        except TrainingError as error:
+            log.warning("The ablation is left out. %s", error)
+            return []
 
     def _finite_extremes(self, rows: Labelled) -> tuple[Floats, Floats]:
         lowest, highest = extremes(rows.table)

@@ -9,9 +9,8 @@ import numpy as np
 from facevet.core.errors import TrainingError
 from facevet.core.progress import track
 from facevet.core.threads import map_threads
-from facevet.learning.classical.blocks import Floats, Indices
-from facevet.learning.classical.classifying import Classifier
-from facevet.learning.classical.labelled import TOO_FEW_GROUPS, Labelled
+from facevet.learning.classical.blocks import TOO_FEW_GROUPS, Floats, Indices, Labelled
+from facevet.learning.classical.classifier import Classifier
 from facevet.learning.classical.settings import ClassicalSettings, SelectionSettings
 from facevet.learning.graph import Value
 

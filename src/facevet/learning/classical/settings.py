@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, field_validator, model_validator
 
 from facevet.core.schema import Strict
-from facevet.learning.classical.classifiers import CLASSIFIERS
+from facevet.learning.classical.estimators import CLASSIFIERS
 
 
 def _known_classifier(name: str) -> str:

@@ -1,7 +1,6 @@
 """The losses that a recipe can name, and what they are told about each row."""
 
 from collections.abc import Callable
-from importlib.metadata import entry_points
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from facevet.core.errors import DataError, RecipeError
+from facevet.core.plugins import Plugins
 from facevet.learning.contract import Examples
 from facevet.learning.deep.classifier import Outputs
 from facevet.learning.deep.settings import LoopSettings
@@ -44,17 +44,21 @@ def attack_type_cross_entropy(outputs: Outputs, targets: Targets) -> Tensor:
     return total / (targets.types != UNKNOWN_TYPE).sum().clamp(min=1)
 
 
-_LOSSES: dict[str, Loss] = {"bce": binary_cross_entropy, "attack_type": attack_type_cross_entropy}
+_OFFERED: Plugins[Loss] = Plugins("facevet.losses", "loss", error=RecipeError)
+_REGISTERED: dict[str, Loss] = {}
 
 
 def register_loss(name: str, loss: Loss) -> None:
     """Let recipes in this process name `loss`. For the command line, a package offers it as an
     entry point of the group `facevet.losses`."""
-    _LOSSES[name] = loss
+    _REGISTERED[name] = loss
 
 
 def combined_loss(settings: LoopSettings) -> Loss:
-    terms = [(term.weight, _find(term.name)) for term in settings.losses]
+    terms = [
+        (term.weight, _REGISTERED.get(term.name) or _OFFERED.load(term.name))
+        for term in settings.losses
+    ]
     return lambda outputs, targets: sum(weight * loss(outputs, targets) for weight, loss in terms)
 
 
@@ -79,13 +83,3 @@ def type_classes(targets: Targets, settings: LoopSettings) -> int:
             "Use a manifest with an attack_type column, or drop that loss."
         )
     return int(targets.types.max()) + 1
-
-
-def _find(name: str) -> Loss:
-    if name in _LOSSES:
-        return _LOSSES[name]
-    offered = entry_points(group="facevet.losses")
-    if name not in offered.names:
-        known = ", ".join(sorted({*_LOSSES, *offered.names}))
-        raise RecipeError(f"learner.losses: {name!r} is unknown. Use {known}, or register it.")
-    return offered[name].load()

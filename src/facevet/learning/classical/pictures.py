@@ -1,27 +1,19 @@
 """A classical run's pictures, whatever its features."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from facevet.learning.classical.fitting import Fitted
-from facevet.learning.classical.folds import Ablation
-from facevet.learning.classical.labelled import Labelled
-from facevet.learning.classical.outputs.comparison import Contender
-from facevet.learning.classical.outputs.tables import confusion, cut_offs
+from facevet.learning.classical.blocks import Labelled
+from facevet.learning.classical.fitting import Contender, Fitted
 from facevet.learning.classical.pca import Pca
+from facevet.learning.classical.search import Ablation
 from facevet.learning.classical.settings import ClassicalSettings
+from facevet.learning.classical.tables import confusion, cut_offs
 from facevet.learning.contract import Examples
-from facevet.learning.figures import CLASS_COLOURS, CLASS_NAMES, figure, gallery
+from facevet.learning.figures import CLASS_COLOURS, CLASS_NAMES, figure
 from facevet.metrics import Curve, auc
-from facevet.pipeline.crops import featurise
-
-if TYPE_CHECKING:
-    from facevet.learning.classical.learner import ClassicalLearner
 
 _CLASSES = [
     (label, {"label": name, "color": colour})
@@ -43,16 +35,6 @@ def draw_data(folder: Path, parts: Mapping[str, Examples]) -> None:
         counts.set(title="Class counts", ylabel="faces")
         sizes.set(title="Face boxes in training", xlabel="width (pixels)", ylabel="height (pixels)")
         sizes.legend()
-
-
-def draw_faces(folder: Path, learner: ClassicalLearner) -> None:
-    pictures = []
-    for crop, label in learner.sample_faces:
-        features = featurise(crop, learner.spec)[np.newaxis]
-        (score,) = learner.decision_function({learner.input_name: features})
-        called = CLASS_NAMES[int(score >= 0.5)]
-        pictures.append((crop, f"{CLASS_NAMES[label]}\ncalled {called} ({score:.2f})"))
-    gallery(folder / "faces.png", "Training faces: truth and prediction", pictures, 6)
 
 
 def draw_results(folder: Path, contenders: Sequence[Contender]) -> None:
@@ -87,6 +69,8 @@ def draw_results(folder: Path, contenders: Sequence[Contender]) -> None:
 
 def draw_reduction(folder: Path, fitted: Fitted, train: Labelled) -> None:
     pca = fitted.transform.pca
+    if not (pca or fitted.transform.lda):
+        return
     reduced = fitted.transform.read(train.table)
     if pca:
         _draw_spectrum(folder, pca, fitted.settings)
@@ -126,6 +110,8 @@ def _draw_spectrum(folder: Path, pca: Pca, settings: ClassicalSettings) -> None:
 
 
 def draw_ablation(folder: Path, results: Sequence[Ablation], classifier: str) -> None:
+    if not results:
+        return
     title = f"Components and the LDA value, with an unsearched {classifier}"
     with figure(folder / "ablation.png", title) as (panel,):
         for lda in dict.fromkeys(result.lda for result in results):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices
-from facevet.learning.classical.classifiers import CLASSIFIERS
+from facevet.learning.classical.estimators import CLASSIFIERS
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.graph import Value
 
@@ -76,3 +76,23 @@ def own_convergence_reports() -> Iterator[None]:
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "class_weight presets", UserWarning)
         yield
+
+
+def resample(features: Floats, labels: Indices, how: str, seed: int) -> tuple[Floats, Indices]:
+    if how == "none":
+        return features, labels
+    from imblearn.over_sampling import SMOTE
+    from imblearn.under_sampling import RandomUnderSampler
+
+    if how == "undersample":
+        return RandomUnderSampler(random_state=seed).fit_resample(features, labels)
+    neighbours = min(5, int(np.bincount(labels).min()) - 1)
+    if not neighbours:
+        raise TrainingError(
+            "SMOTE needs two faces of each class. Add data, or set learner.resampling=none."
+        )
+    features, labels = SMOTE(k_neighbors=neighbours, random_state=seed).fit_resample(
+        features, labels
+    )
+    # Graphs store training rows in float32.
+    return features.astype(np.float32).astype(np.float64), labels

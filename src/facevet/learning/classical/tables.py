@@ -9,11 +9,9 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from facevet.core.types import Label
 from facevet.learning.classical.blocks import Floats, Indices
-from facevet.learning.classical.fitting import Fitted
-from facevet.learning.classical.outputs.comparison import Contender
+from facevet.learning.classical.fitting import Contender, Fitted
 from facevet.learning.classical.pca import Pca
 from facevet.learning.classical.search import best_trial
-from facevet.learning.classical.selection import Selection
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.contract import Examples
 from facevet.metrics import auc, error_rates
@@ -22,19 +20,35 @@ from facevet.tables import write_rows, write_table
 _LABELS = get_args(Label)
 
 
-def write_summary(folder: Path, fitted: Fitted, parts: Mapping[str, Examples], width: int) -> None:
+def write_fit(
+    folder: Path, fitted: Fitted, parts: Mapping[str, Examples], names: Sequence[str]
+) -> None:
+    """The summary, and what selection and PCA found."""
     facts: dict[str, Any] = {}
     for part, examples in parts.items():
         for label, name in enumerate(_LABELS):
             facts[f"{part}_{name}_faces"] = np.sum(examples.labels == label)
         facts[f"{part}_groups"] = len(np.unique(examples.groups))
-    facts |= {"features": width, "scaling": fitted.settings.chosen_scaling}
+    facts |= {"features": len(names), "scaling": fitted.settings.chosen_scaling}
     if selection := fitted.transform.selection:
         facts["selected_features"] = len(selection.columns)
+        chosen = [{"index": column, "feature": names[column]} for column in selection.columns]
+        write_rows(folder / "selected_features.csv", chosen)
+        records = [
+            {"merit": merit, "size": len(columns), "features": " ".join(names[c] for c in columns)}
+            for merit, columns in selection.records
+        ]
+        write_rows(folder / "selection_records.csv", records)
     if pca := fitted.transform.pca:
         facts["components"] = len(pca.axes)
         facts["variance_kept"] = pca.cumulative_variance[len(pca.axes) - 1]
         facts |= cut_offs(pca, fitted.settings)
+        kept, shares = len(pca.axes), pca.cumulative_variance
+        components = [
+            {"component": n, "eigenvalue": value, "cumulative_variance": share, "kept": n <= kept}
+            for n, (value, share) in enumerate(zip(pca.eigenvalues, shares, strict=True), 1)
+        ]
+        write_rows(folder / "components.csv", components)
     facts |= {"lda": fitted.settings.lda, "classifier": fitted.classifier.name}
     facts |= fitted.classifier.parameters | {"converged": fitted.classifier.converged}
     write_rows(folder / "summary.csv", [{"fact": k, "value": str(v)} for k, v in facts.items()])
@@ -51,7 +65,7 @@ def cut_offs(pca: Pca, settings: ClassicalSettings) -> dict[str, int]:
     return counts
 
 
-def write_classifiers(folder: Path, contenders: Sequence[Contender]) -> None:
+def write_contenders(folder: Path, contenders: Sequence[Contender]) -> None:
     rows = [
         {
             "classifier": contender.fitted.classifier.name,
@@ -64,6 +78,19 @@ def write_classifiers(folder: Path, contenders: Sequence[Contender]) -> None:
         for part, (labels, scores) in contender.results.items()
     ]
     write_rows(folder / "classifiers.csv", rows)
+    rows = [
+        {
+            "classifier": contender.name,
+            "phase": trial.phase,
+            "balanced_accuracy": trial.balanced_accuracy,
+            "converged": trial.balanced_accuracy is not None,
+            "best": trial is best_trial(contender.fitted.trials, contender.fitted.settings),
+            **{name: str(value) for name, value in trial.parameters.items()},
+        }
+        for contender in contenders
+        for trial in contender.fitted.trials
+    ]
+    write_rows(folder / "search.csv", rows)
 
 
 def confusion(labels: Indices, scores: Floats) -> Indices:
@@ -90,46 +117,6 @@ def _figures(labels: Indices, scores: Floats) -> dict[str, Any]:
     for measure, values in zip(("precision", "recall", "f1"), by_class, strict=False):
         figures |= {f"{name}_{measure}": v for name, v in zip(_LABELS, values, strict=True)}
     return figures
-
-
-def write_search(folder: Path, contenders: Sequence[Contender]) -> None:
-    rows = [
-        {
-            "classifier": contender.name,
-            "phase": trial.phase,
-            "balanced_accuracy": trial.balanced_accuracy,
-            "converged": trial.balanced_accuracy is not None,
-            "best": trial is best_trial(contender.fitted.trials, contender.fitted.settings),
-            **{name: str(value) for name, value in trial.parameters.items()},
-        }
-        for contender in contenders
-        for trial in contender.fitted.trials
-    ]
-    write_rows(folder / "search.csv", rows)
-
-
-def write_components(folder: Path, pca: Pca) -> None:
-    spectrum = enumerate(zip(pca.eigenvalues, pca.cumulative_variance, strict=True), 1)
-    rows = [
-        {
-            "component": n,
-            "eigenvalue": value,
-            "cumulative_variance": sum_,
-            "kept": n <= len(pca.axes),
-        }
-        for n, (value, sum_) in spectrum
-    ]
-    write_rows(folder / "components.csv", rows)
-
-
-def write_selection(folder: Path, selection: Selection, names: Sequence[str]) -> None:
-    chosen = [{"index": column, "feature": names[column]} for column in selection.columns]
-    write_rows(folder / "selected_features.csv", chosen)
-    records = [
-        {"merit": merit, "size": len(columns), "features": " ".join(names[c] for c in columns)}
-        for merit, columns in selection.records
-    ]
-    write_rows(folder / "selection_records.csv", records)
 
 
 def write_features(

@@ -99,6 +99,8 @@ def batch_commands(tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
 
+    for query in ("squeue", "qstat"):
+        install(query, "echo RUNNING")
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     return install
 
@@ -117,9 +119,56 @@ def test_a_batch_job_starts_a_worker(batch_commands, tmp_path, system, submit, c
         cluster.client.wait_for_workers(1, timeout=120)
         assert list(cluster.map(os.getenv, ["OMP_NUM_THREADS"])) == ["3"]
         assert list(cluster.client.nthreads().values()) == [1]
+        assert all(worker.startswith("tls://127.0.0.1:") for worker in cluster.client.nthreads())
     assert header in job.read_text()
     assert "tls://127.0.0.1:" in job.read_text()
     assert (tmp_path / "cancelled").read_text() == "7\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("system", "queued", "ended"),
+    [
+        ("slurm", "echo PENDING", "echo FAILED"),
+        ("slurm", "echo SUSPENDED", "echo slurm_load_jobs error: Invalid job id specified; false"),
+        ("pbs", "echo job_state = Q", "echo job_state = C"),
+        ("pbs", "echo job_state = H", "echo qstat: 7.a Job has finished, use -x or -H >&2; false"),
+        ("pbs", "echo job_state = R", "echo qstat: Unknown Job Id 7.a >&2; false"),
+    ],
+)
+def test_a_run_waits_for_a_queued_job_but_not_for_one_that_died(
+    batch_commands, tmp_path, monkeypatch, system, queued, ended
+):
+    monkeypatch.setattr("facevet.parallel.cluster._POLL_SECONDS", 0.02)
+    for command in ("sbatch", "scancel", "qsub", "qdel"):
+        batch_commands(command, "echo 7")
+    asked = tmp_path / "asked"
+    answers = f"1) {queued};; 2) echo Socket timed out >&2; false;; *) {ended};;"
+    for command in ("squeue", "qstat"):
+        batch_commands(command, f"echo >> {asked}; case $(grep -c '' {asked}) in {answers} esac")
+    options = {"cores": 1, "memory": "1GB", "shared_temp_directory": str(tmp_path)}
+    with (
+        pytest.raises(FacevetError, match="has ended"),
+        open_cluster(system, 1, options) as cluster,
+    ):
+        list(cluster.map(abs, [1]))
+    assert len(asked.read_text()) == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_a_run_stops_when_its_job_reaches_the_wall_time(batch_commands, tmp_path, monkeypatch):
+    monkeypatch.setattr("facevet.parallel.cluster._POLL_SECONDS", 0.1)
+    job, state = tmp_path / "job.sh", tmp_path / "state"
+    state.write_text("RUNNING")
+    run = f"(bash {job}; echo TIMEOUT > {state}) > {tmp_path}/log 2>&1 &"
+    batch_commands("sbatch", f'cp "$1" {job}; {run} echo 7')
+    batch_commands("scancel", "")
+    batch_commands("squeue", f"cat {state}")
+    options = {"cores": 1, "memory": "1GB", "shared_temp_directory": str(tmp_path), "nanny": False}
+    with open_cluster("slurm", 1, options) as cluster:
+        assert list(cluster.map(abs, [-1])) == [1]
+        with pytest.raises(FacevetError, match="walltime"):
+            list(cluster.outcomes(os._exit, [1]))
 
 
 def test_a_refused_job_is_an_error_and_not_a_wait(batch_commands, tmp_path):

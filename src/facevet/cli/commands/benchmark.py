@@ -71,8 +71,7 @@ def command(
             if not (workers or find_spec("distributed")):
                 logging.getLogger(__name__).info("Cells run side by side with the cluster extra.")
                 return nullcontext()
-        from facevet.parallel.cluster import open_cluster
-        from facevet.parallel.deploying import default_workers
+        from facevet.parallel.cluster import default_workers, open_cluster
 
         if cluster in (None, "local"):
             return open_cluster("local", workers or min(cells, default_workers()), options)

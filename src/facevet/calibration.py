@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,12 +13,12 @@ import onnx
 from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
 from facevet.core.types import Task
-from facevet.datasets import Data, read_datasets
+from facevet.datasets import Data, data_paths, read_datasets
 from facevet.evaluation import choose_split
 from facevet.evaluation.cards import card_values, earlier_figures, training_notes
 from facevet.evaluation.figures import cautions
 from facevet.evaluation.folder import Band
-from facevet.evaluation.score_files import DATA_SET, FRAME_COLUMNS, ScoreFile, sample_row
+from facevet.evaluation.score_files import DATA_SET, FRAME_COLUMNS, SavedScores, sample_row
 from facevet.evaluation.scoring import score_samples
 from facevet.evaluation.sheet import Sheet, sheet_of
 from facevet.learning.model_file import open_original, serialise
@@ -73,7 +74,7 @@ def calibrate(
     *,
     task: Task | None = None,
     model: str | Path | None = None,
-    scores: str | Path | None = None,
+    scores: Data | None = None,
     split: str | None = None,
     overwrite: bool = False,
 ) -> Calibration:
@@ -84,7 +85,8 @@ def calibrate(
     source, opened = open_original(model, task, out)
     refuse_to_replace(out, overwrite)
 
-    sheet, notes = _read(opened, Path(scores)) if scores else _score(opened, data, split)
+    saved = data_paths(scores or ())
+    sheet, notes = _read(opened, saved) if saved else _score(opened, data, split)
     _refuse_unsupported(target, sheet)
     old = Band.of(opened.card)
     new = choose_band(target, sheet.outcomes, sheet.recordings, old)
@@ -100,7 +102,7 @@ def calibrate(
         after,
         (*notes, *cautions(after, sheet), *_warnings(target, after)),
     )
-    name = as_utf8(Path(scores).name) if scores else ", ".join(sheet.columns[DATA_SET].names)
+    name = ", ".join([as_utf8(path.name) for path in saved] or sheet.columns[DATA_SET].names)
     graph = onnx.load_model_from_string(source.read_bytes())
     write_atomically(out, serialise(graph, _calibrated(opened, result, name)))
     return result
@@ -116,17 +118,20 @@ def _score(model: Model, data: Data, split: str | None) -> tuple[Sheet, list[str
     return sheet_of(map(sample_row, score_samples(lenient, samples)), FRAME_COLUMNS), notes
 
 
-def _read(model: Model, path: Path) -> tuple[Sheet, list[str]]:
-    source = ScoreFile.open(path)
-    scorer = source.record.model
-    if scorer and scorer.sha256 != model.sha256:
-        raise ModelError(
-            f"{path} holds the scores of another model, {scorer.origin}. Give that as --model."
-        )
+def _read(model: Model, paths: Sequence[Path]) -> tuple[Sheet, list[str]]:
+    source, notes = SavedScores(paths), []
+    for path, file in zip(paths, source.files, strict=True):
+        if (scorer := file.record.model) is None:
+            notes.append(f"Nothing shows that {path.name} holds this model's scores.")
+        elif scorer.sha256 != model.sha256:
+            raise ModelError(
+                f"{path} holds the scores of another model, {scorer.origin}. Give that as --model."
+            )
     sheet = sheet_of(source.rows(), source.columns)
     if not sheet.outcomes.has_unit_scores:
-        raise DataError(f"{path} has scores outside 0 to 1, so they are not this model's.")
-    return sheet, [] if scorer else [f"Nothing shows that {path.name} holds this model's scores."]
+        names = " or ".join(map(str, paths))
+        raise DataError(f"{names} has scores outside 0 to 1, so they are not this model's.")
+    return sheet, notes
 
 
 def _warnings(target: Target, after: Summary) -> list[str]:

@@ -35,7 +35,7 @@ _SPLITS: dict[str, Split] = {
 }
 _PLACEHOLDERS = {"-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 _OWN_COLUMNS = re.compile(
-    r"path|label|attack_type|subject|recording|split|score|verdict|reason|layout"
+    r"path|label|attack_type|subject|recording|split|score|verdict|reason|layout|data_set"
     r"|face_rect_(x|y|width|height)|landmark_\d+"
 )
 _OTHER_NAMES = {

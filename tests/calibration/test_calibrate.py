@@ -233,3 +233,15 @@ def test_no_threshold_meets_the_target_at_a_lower_price_or_with_fewer_errors(
     options = [option for option in map(price_and_rate, [*scores, 1]) if option[1] <= value + 1e-9]
     assert 0 <= chosen <= 1
     assert price_and_rate(chosen) == min(options)
+
+
+def test_several_score_files_are_pooled(calibrated, tmp_path, monkeypatch):
+    whole = calibrated(LIVE + PRINTS, "apcer", 0.05)
+    monkeypatch.chdir(tmp_path)
+    write_scores(tmp_path / "a.csv", LIVE)
+    write_scores(tmp_path / "b.csv", PRINTS)
+    command = "calibrate --model model.onnx --scores a.csv --scores b.csv --out both.onnx"
+    CliRunner().invoke(app, command, catch_exceptions=False)
+    card = Model.load(tmp_path / "both.onnx").card
+    assert Band.of(card) == whole.new_thresholds
+    assert "a.csv, b.csv (120 samples)" in card.history[-1]

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from facevet.core.errors import DataError
 from facevet.evaluation import evaluate_scores
+from facevet.report.evaluation import write_report
 from tests.support import run_facevet
+from tests.support.media import portrait, save
 from tests.support.scores import read_csv, rows_of, write_scores
 
 CLEAN = "path,label,attack_type,score\na.jpg,bona_fide,,0.25\nb.jpg,attack,print,0.75\nc.jpg,attack,print,0.125\nd.jpg,bona_fide,,\n"  # noqa: E501
@@ -70,7 +72,7 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_figures(judged):
     ("old", "new", "message"),
     [
         ("0.75", "high", "row 3: score 'high' is not a number"),
-        ("0.75", "nan", "row 3: score 'nan' is not a number"),
+        ("0.75", "inf", "row 3: score 'inf' is not a number"),
         ("0.75", "1e999", "row 3: score '1e999' is not a number"),
         ("b.jpg,attack", "b.jpg,1", "row 3: the label '1' is ambiguous"),
         ("b.jpg,attack", "b.jpg,", "row 3: the label is empty"),
@@ -261,3 +263,45 @@ def test_an_accent_stored_in_two_ways_makes_no_second_type_or_person(judged):
     ]
     figures = judged(rows)
     assert (figures["apcer"], figures["classes"]["attack"]["groups"]) == (0.5, 1)
+
+
+@pytest.mark.parametrize("cell", ["n/a", "N/A", "NaN", "-nan", "NA", "#N/A", "None", "null", "-"])
+def test_a_placeholder_means_unscored(judged, cell):
+    figures = judged(CLEAN.replace("d.jpg,bona_fide,,", f"d.jpg,bona_fide,,{cell}"))
+    assert (figures["unscored"], figures["bpcer"]) == (1, 0.5)
+    assert figures == judged(CLEAN)
+    rows = [{"label": "live", "score": 0.1, "verdict": "live"}]
+    assert judged([*rows, {"label": "live", "score": cell, "verdict": "n/a"}])["bpcer"] == 0.5
+
+
+@pytest.mark.parametrize("call", ["--scores a.csv --scores b.csv", "--scores a.csv b.csv"])
+def test_several_files_give_figures_for_each_and_for_all(tmp_path, call):
+    write_scores(tmp_path / "a.csv", rows_of("live", [0.1, 0.2, 0.9], Camera="x", recording="r"))
+    (tmp_path / "b.csv").write_text("file;score;label;camera;video\n0.jpg;0,3;spoof;x;v\n")
+    done = run_facevet("evaluate", *call.split(), "--by", "camera", "--out", "out", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    figures = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    assert (figures["bpcer"], figures["apcer"], figures["grouped"]) == (1 / 3, 1, True)
+    assert {name: of["samples"] for name, of in figures["data_sets"].items()} == {"a": 3, "b": 1}
+    assert figures["by"]["Camera"]["x"]["samples"] == 4
+    again = evaluate_scores(tmp_path / "out" / "scores.csv", tmp_path / "again", by=["camera"])
+    assert again.figures == figures
+
+
+def test_files_keep_their_own_verdicts_data_sets_and_pictures(tmp_path):
+    stated = rows_of("live", [0.6], data_set="lab", verdict="live")
+    plain = rows_of("live", [0.6], data_set="Lab") + rows_of("live", [0.1], data_set="field")
+    paths = [
+        write_scores(tmp_path / "one" / "scores.csv", stated),
+        write_scores(tmp_path / "two" / "scores.csv", plain),
+    ]
+    save(tmp_path / "two" / "0.jpg", portrait())
+    evaluation = evaluate_scores(paths, tmp_path / "out")
+    rates = {name: part["bpcer"] for name, part in evaluation.figures["data_sets"].items()}
+    assert rates == {"one/scores: lab": 0, "two/scores: Lab": 1, "field": 0}
+    assert "data:image/jpeg" in write_report(evaluation).read_text("utf-8")
+    assert evaluate_scores(paths, tmp_path / "out", threshold=0.7).figures["bpcer"] == 0
+    with pytest.raises(DataError, match="is an input"):
+        evaluate_scores(paths, tmp_path / "two")
+    with pytest.raises(DataError, match="would count twice"):
+        evaluate_scores([*paths, paths[0]], tmp_path / "out")

@@ -159,7 +159,7 @@ def _reach(clip: Clip, pixels: float) -> int:
     if not clip.is_video:
         return 1
     [first] = clip.frames([0])
-    return max(int(pixels / (first.width * first.height)), 1)
+    return min(max(int(pixels / (first.width * first.height)), 1), len(clip.times))
 
 
 def _augmentations(

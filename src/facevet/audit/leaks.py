@@ -12,15 +12,19 @@ from facevet.audit.copies import Matcher, is_copy, is_near_copy
 from facevet.audit.findings import Finding, counted, name_row
 from facevet.audit.signatures import Signature, read_signatures, signed_frames, thumbnail
 from facevet.core.errors import DataError
-from facevet.core.types import Pixels, Sample
+from facevet.core.types import Sample
 from facevet.datasets import local_name
-from facevet.faces.detection import detect_faces
+from facevet.faces.geometry import overlap
+from facevet.media.clips import Frame
 from facevet.media.opening import open_clip
+from facevet.pipeline.stream import FaceStream
 from facevet.protocols.folds import Overlap
 
 _KEEP_ONE = "Keep each in one split only, and remove its other rows."
 # Compression shows more in a face than in the whole picture, though far less than a swap does.
 _SLACK = 1.5
+_SAME_FACE = 0.2
+"""The least intersection over union of two stated boxes."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +144,7 @@ def find_both_labels(rows: Rows) -> Iterator[Finding]:
         f"attack {name_row(rows.samples[attack])} is a copy of "
         f"bona_fide {name_row(rows.samples[original])}"
         for attack, original in rows.matcher.matches(attacks, bona_fide, is_copy).items()
-        if not _is_swap(rows, attack, original)
+        if not _differ_in_face(rows, attack, original)
     )
     if cases:
         yield Finding(
@@ -151,35 +155,36 @@ def find_both_labels(rows: Rows) -> Iterator[Finding]:
         )
 
 
-def _is_swap(rows: Rows, attack: int, original: int) -> bool:
-    """A swap changes only the face, which may be too small to show in a thumbnail."""
+def _differ_in_face(rows: Rows, attack: int, original: int) -> bool:
+    """Two rows may state different faces of a picture. And a swap changes only the face, which
+    may be too small to show in a thumbnail."""
     fake, real = rows.samples[attack], rows.samples[original]
     ours, theirs = rows.signatures[original], rows.signatures[attack]
     if ours.sha256 == theirs.sha256:
-        return False
+        return bool(fake.face and real.face and overlap(fake.face.box, real.face.box) < _SAME_FACE)
     # A research set says itself which fake was made from which video.
     if fake.layout and fake.recording and fake.recording == real.recording:
         return True
     for first, second in zip(_frames(real), _frames(fake), strict=True):
-        for face in detect_faces(first):
-            x, y, width, height = face.box
-            corners = np.array([[x, y], [x + width, y + height]]) / first.shape[1::-1]
+        for seen in FaceStream(real.face).see(first):
+            x, y, width, height = seen.face.box
+            corners = np.array([[x, y], [x + width, y + height]]) / (first.width, first.height)
             if not is_copy(_part(ours, first, corners), _part(theirs, second, corners), _SLACK):
                 return True
     return False
 
 
-def _frames(sample: Sample) -> list[Pixels]:
+def _frames(sample: Sample) -> list[Frame]:
     with open_clip(sample.path) as clip:
-        return [frame.pixels for frame in signed_frames(clip)]
+        return [Frame.of(frame.pixels) for frame in signed_frames(clip)]
 
 
-def _part(whole: Signature, pixels: Pixels, corners: np.ndarray) -> Signature:
+def _part(whole: Signature, frame: Frame, corners: np.ndarray) -> Signature:
     """The signature of a rectangle, whose corners are shares of the width and height."""
-    left, top, right, bottom = (corners.clip(0, 1) * pixels.shape[1::-1]).ravel()
+    left, top, right, bottom = (corners.clip(0, 1) * (frame.width, frame.height)).ravel()
     return replace(
         whole,
-        thumbnails=thumbnail(pixels, (left, top, right, bottom))[None],
+        thumbnails=thumbnail(frame.pixels, (left, top, right, bottom))[None],
         width=max(round(right - left), 1),
         height=max(round(bottom - top), 1),
     )

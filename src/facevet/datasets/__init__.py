@@ -11,10 +11,9 @@ from pathlib import Path
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
 from facevet.datasets.class_folders import attack_type_of, class_of, read_class_folders
-from facevet.datasets.layouts import Layout, subfolders
+from facevet.datasets.layouts import Layout, layouts, subfolders
 from facevet.datasets.manifests import manifest_row, read_manifest
 from facevet.datasets.names import local_name
-from facevet.datasets.research import LAYOUTS
 from facevet.media.folders import MEDIA_SUFFIXES, find_media
 from facevet.tables import split_of
 
@@ -102,7 +101,13 @@ def _class_root(roots: list[Path]) -> Path:
 
 
 def _layout_of(folder: Path) -> Layout | None:
-    return next((layout for layout in LAYOUTS.values() if layout.recognises(folder)), None)
+    found = [layout for layout in layouts().values() if layout.recognises(folder)]
+    if len(found) > 1:
+        raise DataError(
+            f"{folder} is laid out as both {found[0].title} and {found[1].title}. "
+            "Give each data set a folder of its own."
+        )
+    return found[0] if found else None
 
 
 def _refuse_collection(root: Path) -> None:

@@ -1,9 +1,9 @@
 """Any data set as a manifest, with frames, crops and annotations on request."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +15,14 @@ from facevet.core.progress import track
 from facevet.core.threads import map_threads
 from facevet.core.types import Pixels, Sample
 from facevet.datasets import manifest_row, read_dataset
-from facevet.datasets.manifests import annotated_row, face_cells
-from facevet.faces.detection import detect_faces
+from facevet.datasets.manifests import as_annotated
 from facevet.media.opening import open_clip
 from facevet.pipeline.card import InputSpec
-from facevet.pipeline.crops import cut
+from facevet.pipeline.stream import FaceStream
 from facevet.tables import write_rows
 
-_Rows = list[dict[str, object]]
+_SKIPPED = "skipped.csv"
+_Row = Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,6 @@ class Pictures:
         return self.frames or self.annotations
 
 
-@dataclass
-class Saved:
-    """New samples, with paths from the export's folder, and what gave none and why."""
-
-    frames: list[Sample] = field(default_factory=list)
-    crops: list[Sample] = field(default_factory=list)
-    skipped: list[dict[str, object]] = field(default_factory=list)
-
-
 def export_dataset(data: Path, out: Path, pictures: Pictures | None = None) -> dict[Path, int]:
     """Write `out/manifest.csv`, or `out` if that ends in .csv, and the pictures beside it.
 
@@ -58,13 +49,19 @@ def export_dataset(data: Path, out: Path, pictures: Pictures | None = None) -> d
     folder = manifest.parent
     _check_destination(data, manifest, pictures)
     samples = _named_from(folder, read_dataset(data))
-    tables = {manifest.name: _manifest_rows(samples)}
+    tables: dict[str, list[_Row]] = {manifest.name: list(map(_row, samples))}
     folder.mkdir(parents=True, exist_ok=True)
     # Nothing appears under its own name until all is written, so an interrupted run can be redone.
     with TemporaryDirectory(prefix=".export-", dir=folder) as temporary:
         staging = Path(temporary)
-        if _picture_names(pictures):
-            tables |= _picture_tables(samples, staging, pictures)
+
+        def save(number: int) -> list[tuple[str, _Row]]:
+            return list(_save_pictures(samples[number], number, staging, pictures))
+
+        numbers = range(len(samples) if _picture_names(pictures) else 0)
+        for saved in track(map_threads(save, numbers), "Exporting", len(numbers)):
+            for name, row in saved:
+                tables.setdefault(name, []).append(row)
         for name, rows in tables.items():
             write_rows(staging / name, rows)
         for written in staging.iterdir():
@@ -89,7 +86,7 @@ def _picture_names(pictures: Pictures) -> list[str]:
         *(("crops", "crops.csv") if pictures.crop else ()),
         *(("annotations.csv",) if pictures.annotations else ()),
     ]
-    return names and [*names, "skipped.csv"]
+    return names and [*names, _SKIPPED]
 
 
 def _named_from(folder: Path, samples: Iterable[Sample]) -> list[Sample]:
@@ -105,76 +102,41 @@ def _named_from(folder: Path, samples: Iterable[Sample]) -> list[Sample]:
     ]
 
 
-def _picture_tables(samples: Sequence[Sample], folder: Path, wanted: Pictures) -> dict[str, _Rows]:
-    def save(number: int) -> Saved:
-        return save_pictures(samples[number], number, folder, wanted)
-
-    saved = list(track(map_threads(save, range(len(samples))), "Exporting", len(samples)))
-    frames = [frame for one in saved for frame in one.frames]
-    tables = {
-        "frames.csv": _manifest_rows(replace(frame, face=None) for frame in frames),
-        "crops.csv": _manifest_rows(crop for one in saved for crop in one.crops),
-        "annotations.csv": _annotated_rows(frames) if wanted.annotations else [],
-        "skipped.csv": [row for one in saved for row in one.skipped],
-    }
-    return {name: rows for name, rows in tables.items() if rows}
-
-
-def _manifest_rows(samples: Iterable[Sample]) -> _Rows:
-    return [
-        {**_cells(sample), **(face_cells(sample.face) if sample.face else {})} for sample in samples
-    ]
-
-
-def _annotated_rows(samples: Iterable[Sample]) -> _Rows:
-    replaced = ("path", "label", "attack_type")
-    return [
-        annotated_row(sample, sample.face)
-        | {column: cell for column, cell in _cells(sample).items() if column not in replaced}
-        for sample in samples
-        if sample.face
-    ]
-
-
-def _cells(sample: Sample) -> dict[str, str]:
+def _row(sample: Sample) -> dict[str, str]:
     """The layout keeps a research data set's own protocols working on its manifest."""
     return manifest_row(sample) | ({"layout": sample.layout} if sample.layout else {})
 
 
-def save_pictures(sample: Sample, number: int, folder: Path, wanted: Pictures) -> Saved:
-    """Write below `folder`. A photo is its own frame and is not copied."""
-    saved = Saved()
+def _save_pictures(
+    sample: Sample, number: int, folder: Path, wanted: Pictures
+) -> Iterator[tuple[str, _Row]]:
+    """Write below `folder`, and give each new row with its table. A photo is not copied."""
     # Names repeat within data sets, and a manifest's may lead outside any folder.
     stem = f"{number:06}_{sample.path.stem[:50]}".encode(errors="replace").decode()
+    stream = FaceStream(sample.face or "largest", [wanted.crop] if wanted.crop else [])
     try:
         with open_clip(sample.path) as clip:
             for frame in clip.frames(range(0, len(clip.times), wanted.every)):
-                name = f"{stem}/{frame.index:06}.png" if clip.is_video else f"{stem}.png"
-                still = _with_face(sample, frame.pixels, wanted)
+                still, name = sample, f"{stem}.png"
                 if clip.is_video:
-                    still = replace(still, recording=sample.recording or stem)
-                if wanted.needs_frames and clip.is_video:
-                    saved.frames.append(_save(still, folder, f"frames/{name}", frame.pixels))
-                elif wanted.needs_frames:
-                    saved.frames.append(still)
-                if still.face and wanted.crop:
-                    crop = cut(frame.pixels, still.face, wanted.crop)
-                    saved.crops.append(
-                        _save(replace(still, face=None), folder, f"crops/{name}", crop)
-                    )
-                if not still.face and (wanted.crop or wanted.annotations):
-                    saved.skipped.append(
-                        {"path": sample.name, "frame": frame.index, "reason": "no_face"}
-                    )
+                    still = replace(sample, recording=sample.recording or stem)
+                    name = f"{stem}/{frame.index:06}.png"
+                if wanted.needs_frames:
+                    if clip.is_video:
+                        still = _save(still, folder, f"frames/{name}", frame.pixels)
+                    yield "frames.csv", _row(still)
+                if not (wanted.crop or wanted.annotations):
+                    continue
+                seen = next(iter(stream.see(frame)), None)
+                if seen is None:
+                    yield _SKIPPED, {"path": sample.name, "frame": frame.index, "reason": "no_face"}
+                if seen and wanted.annotations:
+                    yield "annotations.csv", as_annotated(_row(replace(still, face=seen.face)))
+                if seen and wanted.crop:
+                    crop = _save(still, folder, f"crops/{name}", seen.crop(wanted.crop))
+                    yield "crops.csv", _row(replace(crop, face=None))
     except (MediaError, DataError) as error:
-        saved.skipped.append({"path": sample.name, "reason": str(error)})
-    return saved
-
-
-def _with_face(sample: Sample, pixels: Pixels, wanted: Pictures) -> Sample:
-    if sample.face or not (wanted.crop or wanted.annotations):
-        return sample
-    return replace(sample, face=next(iter(detect_faces(pixels)), None))
+        yield _SKIPPED, {"path": sample.name, "reason": str(error)}
 
 
 def _save(sample: Sample, folder: Path, name: str, pixels: Pixels) -> Sample:

@@ -5,14 +5,16 @@ import os
 import re
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from facevet.core.errors import DataError
+from facevet.core.plugins import Plugins
 from facevet.core.types import Sample, Split
 from facevet.datasets.names import is_clutter, natural_order, scoped
 from facevet.media.folders import find_media
@@ -216,3 +218,25 @@ def _text(path: Path) -> str:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise DataError(f"{path} is not UTF-8 text. {_REMEDY}") from None
+
+
+_PLUGINS = Plugins[Layout](
+    "facevet.layouts", "data set layout", lambda part: isinstance(part, Layout), DataError
+)
+
+
+def layouts() -> Mapping[str, Layout]:
+    """Every installed layout, by its key."""
+    return _load(*_PLUGINS.names())
+
+
+@cache
+def _load(*names: str) -> dict[str, Layout]:
+    """Every folder is offered to every layout, so a broken one must not stop the others."""
+    loaded = []
+    for name in names:
+        try:
+            loaded.append(_PLUGINS.load(name))
+        except DataError as error:
+            _log.warning("%s", error)
+    return {layout.key: layout for layout in loaded}

@@ -7,13 +7,14 @@ import os
 import re
 import reprlib
 import unicodedata
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
 
 from facevet.core.errors import DataError
 from facevet.core.types import Box, Face, Label, Point, Sample, Split
+from facevet.datasets.layouts import layouts
 from facevet.datasets.names import local_name, scope_of, scoped
-from facevet.datasets.research import LAYOUTS
 from facevet.media.folders import VIDEO_SUFFIXES
 from facevet.tables import (
     Row,
@@ -30,14 +31,8 @@ from facevet.tables import (
 
 BOX_COLUMNS = tuple(f"face_rect_{field}" for field in Box._fields)
 LANDMARK_COLUMNS = tuple(f"landmark_{number}" for number in range(1, 15))
-MANIFEST_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split")
-
-_READ_COLUMNS = {
-    *MANIFEST_COLUMNS,
-    *BOX_COLUMNS,
-    *LANDMARK_COLUMNS,
-    "layout",
-}
+_FACE_COLUMNS = (*BOX_COLUMNS, *LANDMARK_COLUMNS)
+_READ_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split", "layout")
 _VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
 
 _LABELS: dict[str, Label] = {"1": "bona_fide", "0": "attack"}
@@ -54,7 +49,7 @@ def read_manifest(path: Path) -> list[Sample]:
 
 
 def manifest_row(sample: Sample) -> dict[str, str]:
-    """The sample as a manifest gives it, the user's own columns included."""
+    """The sample as a manifest gives it, with the user's own columns and its stated face."""
     return {
         "path": sample.name or str(sample.path),
         "label": sample.label,
@@ -63,6 +58,7 @@ def manifest_row(sample: Sample) -> dict[str, str]:
         "recording": local_name(sample.recording),
         "split": sample.split or "",
         **sample.columns,
+        **(_face_cells(sample.face) if sample.face else {}),
     }
 
 
@@ -75,22 +71,21 @@ class _RowReader:
         self.scope = scope_of(self.folder)
         self.annotated = _is_annotated(table)
         self.has_faces = not set(BOX_COLUMNS).isdisjoint(table.columns)
-        unread = () if self.has_faces else LANDMARK_COLUMNS
-        self.own_columns = [
-            column for column in table.columns if column not in _READ_COLUMNS or column in unread
-        ]
+        read = {*_READ_COLUMNS, *(_FACE_COLUMNS if self.has_faces else ())}
+        self.own_columns = [column for column in table.columns if column not in read]
+        self.layouts = layouts() if "layout" in table.columns else {}
         # Cells repeat, so each is worked out once and its result is shared.
         self.attack_type_of = cache(partial(_attack_type, Spellings()))
         self.subjects_of = cache(partial(_subjects, Spellings()))
-        self.recording_of = cache(partial(_recording, Spellings()))
+        self.recording_of = cache(Spellings())
 
     def sample(self, row: Row) -> Sample:
         table = self.table
         label = _annotated_label(table, row) if self.annotated else table.label(row)
         path = self._file(row)
-        layout = row["layout"] if row["layout"] in LAYOUTS else ""
-        scope = LAYOUTS[layout].scope if layout else self.scope
-        recording = self.recording_of(row["recording"])
+        layout = row["layout"] if row["layout"] in self.layouts else ""
+        scope = self.layouts[layout].scope if layout else self.scope
+        recording = self.recording_of(known(row["recording"]))
         if not recording and path.name.lower().endswith(_VIDEO_SUFFIXES):
             recording = row["path"]
         columns = {column: row[column] for column in self.own_columns}
@@ -138,10 +133,6 @@ def _attack_type(spell: Spellings, cell: str) -> str:
 
 def _subjects(spell: Spellings, scope: str, cell: str) -> tuple[str, ...]:
     return tuple(scoped(scope, spell(name)) for name in split_names(known(cell)))
-
-
-def _recording(spell: Spellings, cell: str) -> str:
-    return spell(known(cell))
 
 
 class _Locator:
@@ -207,20 +198,24 @@ def _read_face(table: Table, row: Row) -> Face | None:
     return Face(box, (_middle(*points[:2]), _middle(*points[2:4]), *points[4:]))
 
 
-def face_cells(face: Face) -> dict[str, object]:
+def _face_cells(face: Face) -> dict[str, str]:
     """The detector finds eye centres, so each centre stands for both corners of its eye."""
     left_eye, right_eye, *others = face.landmarks or [(0.0, 0.0)] * 5
     points = [left_eye, left_eye, right_eye, right_eye, *others]
     values = [*face.box, *(value for point in points for value in point)]
-    return dict(zip((*BOX_COLUMNS, *LANDMARK_COLUMNS), values, strict=True))
+    return dict(zip(_FACE_COLUMNS, map(str, values), strict=True))
 
 
-def annotated_row(sample: Sample, face: Face) -> dict[str, object]:
+def as_annotated(row: Mapping[str, str]) -> dict[str, str]:
+    """A manifest's row that has a face, in the annotated format."""
+    rest = dict(row)
+    is_live = rest.pop("label") == "bona_fide"
     return {
-        "image_file": sample.name,
-        **face_cells(face),
-        "label": int(sample.label == "bona_fide"),
-        "spoof_type": "live" if sample.label == "bona_fide" else sample.attack_type,
+        "image_file": rest.pop("path"),
+        **{column: rest.pop(column) for column in _FACE_COLUMNS},
+        "label": str(int(is_live)),
+        "spoof_type": rest.pop("attack_type") or ("live" if is_live else ""),
+        **rest,
     }
 
 

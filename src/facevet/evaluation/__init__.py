@@ -24,6 +24,7 @@ from facevet.evaluation.folder import (
 )
 from facevet.evaluation.score_files import (
     FRAME_COLUMNS,
+    SavedScores,
     ScoreFile,
     ScoreRow,
     columns_of,
@@ -87,20 +88,25 @@ def write_evaluation(
 
 
 def evaluate_scores(
-    scores: str | Path, out: str | Path, *, by: Sequence[str] = (), threshold: float | None = None
+    scores: Data, out: str | Path, *, by: Sequence[str] = (), threshold: float | None = None
 ) -> Evaluation:
-    """The results of anyone's score file. One that lies in `out` as `scores.csv` stays as it is."""
+    """The results of anyone's score files, for each and for all together.
+
+    A lone file that lies in `out` as `scores.csv` stays as it is.
+    """
     if threshold is not None and not math.isfinite(threshold):
         raise DataError(f"--threshold {threshold} is not a finite number.")
-    folder, source = Path(out), ScoreFile.open(Path(scores), threshold)
-    in_place = _stays_in_place(source, folder)
-    claim(folder, [Path(scores)], keep_scores=in_place)
+    folder, source = Path(out), SavedScores(data_paths(scores), threshold)
+    in_place = len(source.files) == 1 and _stays_in_place(source.files[0], folder)
+    claim(folder, data_paths(scores), keep_scores=in_place)
     by = find_columns(by, source.columns)
     with nullcontext() if in_place else staging(folder) as stage:
         sheet = _take(source.rows(), source.columns, by, stage and stage / SCORES_FILE)
         frames = None
-        if source.frames:
-            frames = _take(source.frame_rows(), FRAME_COLUMNS, (), stage and stage / FRAMES_FILE)
+        if source.has_frames:
+            frames = _take(
+                source.rows(frames=True), FRAME_COLUMNS, (), stage and stage / FRAMES_FILE
+            )
         figures = all_figures(sheet, frames, source.record, by)
         return Evaluation(folder, figures, publish(folder, stage, source.record, figures), sheet)
 
@@ -108,7 +114,7 @@ def evaluate_scores(
 def read_evaluation(folder: Path) -> Evaluation:
     """A finished evaluation again."""
     figures = json.loads((folder / METRICS_FILE).read_bytes())
-    source = ScoreFile.open(folder / SCORES_FILE)
+    source = SavedScores([folder / SCORES_FILE])
     return Evaluation(folder, figures, source.record, sheet_of(source.rows(), source.columns))
 
 

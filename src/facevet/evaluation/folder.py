@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import Field
 
@@ -26,6 +26,7 @@ from facevet.pipeline.card import ModelCard
 from facevet.pipeline.model import Model
 from facevet.tables import write_rows
 
+RUN_FORMAT: Final = "facevet-run-1"
 RUN_FILE = "run.json"
 _LIBRARIES = ("facevet", "numpy", "onnxruntime", "pillow", "av")
 SCORES_FILE = "scores.csv"
@@ -70,7 +71,7 @@ class DataRecord(Strict):
     """What its rows' paths start from."""
     samples: int
     sha256: str
-    """Of its rows' paths, labels and file contents, in order."""
+    """Of its rows' paths, labels and file contents, in order, or of the score file that held it."""
 
 
 class FileRecord(Strict):
@@ -101,7 +102,7 @@ class RunRecord(Strict):
     @classmethod
     def of(cls, model: Model, notes: Iterable[str] = (), outputs: Path | None = None) -> Self:
         return cls(
-            format="facevet-run-1",
+            format=RUN_FORMAT,
             thresholds=Band.of(model.card),
             model=ModelRecord(origin=model.origin, sha256=model.sha256, card=model.card),
             notes=tuple(notes),
@@ -116,6 +117,12 @@ class RunRecord(Strict):
             return cls.model_validate(json.loads(path.read_bytes())) if path.is_file() else None
         except (ValueError, RecursionError):
             return None
+
+    def folder_of(self, data_set: str) -> str:
+        """What the paths of its rows start from."""
+        if self.score_file:
+            return str(Path(self.score_file.path).parent)
+        return next((data.folder for data in self.data if data.name == data_set), "")
 
     def wrote(self, path: Path) -> bool:
         """Whether the file is still as this run wrote it."""

@@ -116,7 +116,7 @@ class SheetMaker:
         self._columns = {name: _Column(name, MAX_VALUES) for name in by}
         self._columns[DATA_SET] = _Column(DATA_SET, MAX_KINDS)
         names = {normalise(column): column for column in columns}
-        self._recording = next((names[name] for name in _RECORDING_COLUMNS if name in names), "")
+        self._recording_columns = [names[name] for name in _RECORDING_COLUMNS if name in names]
         self._is_attack, self._verdicts, self._grouped = array("b"), array("b"), array("b")
         self._scores, self._groups, self._videos = array("d"), array("q"), array("q")
         self._recordings = array("q")
@@ -133,7 +133,8 @@ class SheetMaker:
             column.add("" if cell is None else str(cell))
 
         data_set = row.get(DATA_SET)
-        recording = folded(known(row.get(self._recording, "")))
+        named = (known(row.get(column, "")) for column in self._recording_columns)
+        recording = folded(next(filter(None, named), ""))
         if subject := known(row.get("subject", "")):
             # A fake has two people. The first is the one whose video it was.
             subject = "".join(split_names(folded(subject))[:1])

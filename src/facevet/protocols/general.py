@@ -5,7 +5,7 @@ from itertools import compress
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
-from facevet.datasets.research import LAYOUTS
+from facevet.datasets.layouts import layouts
 from facevet.protocols.folds import STRADDLING, Cut, Fold, by_source
 from facevet.protocols.groups import (
     RUNS,
@@ -89,7 +89,7 @@ def official_parts(samples: Sequence[Sample]) -> Parts:
 
 def _missing_lists(samples: Sequence[Sample]) -> str:
     """How to get a research data set's official split, if it was read without it."""
-    layout = LAYOUTS.get(samples[0].layout)
+    layout = layouts().get(samples[0].layout) if samples[0].layout else None
     return layout.needs if layout and not any(sample.split for sample in samples) else ""
 
 

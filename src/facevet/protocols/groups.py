@@ -12,6 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from facevet.core.types import Label, Sample
+from facevet.media.sampling import spread
 
 RUNS = 10
 Parts = tuple[list[Sample], list[Sample]]
@@ -118,7 +119,7 @@ def thin(samples: Sequence[Sample], most: int | None) -> list[Sample]:
     kept = []
     for places in kinds.values():
         quota = max(1, len(places) * most // len(samples))
-        kept += [places[(2 * step + 1) * len(places) // (2 * quota)] for step in range(quota)]
+        kept += [places[step] for step in spread(len(places), quota)]
     return [samples[place] for place in sorted(kept)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
-from facevet.datasets.research import LAYOUTS
+from facevet.datasets.layouts import layouts
 from facevet.datasets.research.siw import DOMAIN_LISTS, WHERE_PUBLISHED
 from facevet.protocols.folds import Cut, Fold
 from facevet.protocols.general import leave_one_attack_out, official, official_parts
@@ -62,6 +62,6 @@ def siw_domains(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
 def _need_layout(samples: Sequence[Sample], key: str) -> None:
     if other := next((sample.source for sample in samples if sample.layout != key), None):
         raise DataError(
-            f"This protocol is for {LAYOUTS[key].title} alone, and {other} is not that data set. "
+            f"This protocol is for {layouts()[key].title} alone, and {other} is not that data set. "
             "For other data, use official, holdout or kfold."
         )

@@ -11,16 +11,17 @@ import numpy as np
 
 from facevet.core.errors import DataError, MediaError
 from facevet.core.files import write_atomically
+from facevet.core.types import Box, Face
+from facevet.datasets.manifests import BOX_COLUMNS
 from facevet.evaluation import Evaluation
 from facevet.evaluation.figures import implied_band
 from facevet.evaluation.folder import REPORT_FILE, Band, RunRecord
 from facevet.evaluation.score_files import DATA_SET, ScoreRow
-from facevet.faces.detection import detect_faces
 from facevet.media.opening import open_clip
 from facevet.metrics import eer
 from facevet.metrics.summary import UNSPECIFIED, Outcomes
 from facevet.pipeline.card import InputSpec
-from facevet.pipeline.crops import crop_region
+from facevet.pipeline.stream import FaceStream
 from facevet.report import plots
 from facevet.report.pages import data_uri, picture_uri, render
 from facevet.tables import read_table
@@ -113,7 +114,7 @@ class MethodTable:
 
 def _with_pictures(rows: Iterable[ScoreRow], record: RunRecord | None) -> list[Shown]:
     """A row whose file is not at hand, or any row without `record`, goes without."""
-    return [Shown(row, _picture(_file_of(row, record)) if record else None) for row in rows]
+    return [Shown(row, _picture(row, record) if record else None) for row in rows]
 
 
 def method_pictures(record: RunRecord) -> dict[str, str]:
@@ -140,22 +141,16 @@ def _outputs(record: RunRecord, pattern: str) -> list[Path]:
     return sorted(path for path in Path(record.outputs).glob(pattern) if path.is_file())
 
 
-def _file_of(row: ScoreRow, record: RunRecord) -> Path:
-    if record.score_file:
-        return Path(record.score_file.path).parent / row["path"]
-    folder = next((data.folder for data in record.data if data.name == row.get(DATA_SET)), "")
-    return Path(folder, row["path"])
-
-
-def _picture(path: Path) -> str | None:
+def _picture(row: ScoreRow, record: RunRecord) -> str | None:
+    """The face that was judged, or the whole frame if it shows none."""
+    stated = None
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
+        box = Box(*(round(float(row[column])) for column in BOX_COLUMNS))
+        stated = Face(box) if min(box.width, box.height) > 0 else None
     try:
-        with open_clip(path) as clip:
+        with open_clip(Path(record.folder_of(row.get(DATA_SET, "")), row["path"])) as clip:
             (frame,) = clip.frames([len(clip.times) // 2])
-            pixels = frame.coarsest(min(frame.width, frame.height) / (2 * _SHOWN.size))
-        faces = detect_faces(pixels)
+            seen = FaceStream(stated or "largest").see(frame)
+            return picture_uri(seen[0].crop(_SHOWN) if seen else frame.coarsest(), _SHOWN.size)
     except MediaError:
         return None
-    if faces:
-        x, y, width, height = crop_region(pixels.shape, faces[0], _SHOWN)
-        pixels = pixels[y : y + height, x : x + width]
-    return picture_uri(pixels, _SHOWN.size)

@@ -25,8 +25,8 @@ def command(
     task: BundledTask = None,
     model: OwnModel = None,
     scores: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.csv", help="That model's saved scores, in place of DATA."),
+        list[Path] | None,
+        typer.Option(metavar="FILE.csv...", help="That model's saved scores, in place of DATA."),
     ] = None,
     split: Annotated[
         SplitChoice | None,

@@ -24,9 +24,9 @@ def command(
         ),
     ] = None,
     scores: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
-            metavar="FILE.csv",
+            metavar="FILE.csv...",
             help="Judge saved scores (path, label, score) in place of MODEL and DATA.",
         ),
     ] = None,
@@ -52,16 +52,16 @@ def command(
     pictures: Annotated[bool, typer.Option(help="Show faces in the report.")] = True,
 ) -> None:
     """Measure a model on labelled data, or anyone's saved scores, and write a report."""
-    if scores is None and not (model and data):
+    if not scores and not (model and data):
         raise FacevetError("Give a MODEL and DATA, or --scores FILE.csv.")
-    if scores is not None and (model or split):
+    if scores and (model or split):
         raise FacevetError("--scores takes no MODEL, DATA or --split. --by split parts its rows.")
 
     from facevet.cli.figures import print_figures
     from facevet.evaluation import evaluate, evaluate_scores
     from facevet.report.evaluation import write_report
 
-    if scores is not None:
+    if scores:
         evaluation = evaluate_scores(scores, out, by=by or (), threshold=threshold)
     else:
         evaluation = evaluate(

@@ -16,6 +16,7 @@ from facevet.media.folders import find_media, list_files
 from facevet.media.images import read_image
 from facevet.media.opening import is_still, open_clip, read_frames
 from facevet.media.sampling import Sampling
+from tests.support import media
 from tests.support.media import portrait, save
 
 PICTURE = portrait()[:240, 80:400]
@@ -32,9 +33,7 @@ UNDO_ORIENTATION = {
 
 
 def distance(pixels, expected=PICTURE):
-    assert pixels.shape == expected.shape
-    assert pixels.dtype == np.uint8
-    return np.abs(pixels.astype(int) - expected).mean()
+    return media.distance(pixels, expected)
 
 
 def encoded(image, kind, **options):
@@ -72,7 +71,7 @@ def test_formats_with_a_rotation_of_their_own_are_turned_once(kind):
     ("mode", "kind", "options"),
     [
         ("RGBA", "PNG", {}),
-        ("P", "PNG", {"transparency": bytes(range(256))}),
+        ("P", "PNG", {"transparency": b"\xff" * 256}),
         ("P", "GIF", {}),
         ("CMYK", "JPEG", {}),
         ("CMYK", "TIFF", {}),

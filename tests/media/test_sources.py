@@ -77,6 +77,20 @@ def test_the_primary_picture_of_a_heif_file_comes_first():
     assert levels(encoded("HEIF", flat(50), flat(200), primary_index=1)) == [[200], [50]]
 
 
+def test_each_picture_of_an_avif_file_is_a_clip():
+    """Alpha is an item of its own, so it becomes a second picture once nothing refers to it."""
+    image = flat(50)
+    image.putalpha(200)
+    content = encoded("AVIF", image)
+    assert levels(content) == [[70]]
+    apart = content.replace(b"auxl", b"none").replace(b"auxC", b"free")
+    assert levels(apart) == levels(Image.open(io.BytesIO(apart))) == [[50], [200]]
+
+
+def test_an_animated_avif_gives_no_second_clip_of_its_first_frame():
+    assert levels(encoded("AVIF", flat(50), flat(200))) == [[50, 200]]
+
+
 def large_thumbnail():
     content = bytearray(encoded("MPO", flat(50), flat(200)))
     entries = content.index(struct.pack("<I", 0x030000), content.index(b"MPF\0") + 50)

@@ -1,8 +1,7 @@
-import shutil
 import struct
-import subprocess
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from facevet.core.errors import MediaError
 from facevet.media.opening import open_clip, open_clips, read_frames
 from facevet.media.sampling import Sampling
-from tests.support.media import portrait, write_video
+from tests.support.media import convert, distance, portrait, write_video
 
 PICTURE = portrait()[40:200:2, 120:344:2]
 FRAMES = [np.roll(PICTURE, 2 * step, axis=1) for step in range(50)]
@@ -19,23 +18,10 @@ EVERY_FRAME = Sampling(mode="all")
 H264 = "-c:v libx264 -preset veryfast -crf 16"
 VP8 = "-c:v libvpx -deadline realtime -b:v 1M"
 
-pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the ffmpeg command")
-
 
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("video") / "clean.mp4", FRAMES)
-
-
-def convert(source, target, options, before=""):
-    command = ["ffmpeg", "-v", "error", *before.split(), "-i", source, *options.split(), target]
-    subprocess.run(command, check=True, capture_output=True)
-    return target
-
-
-def distance(pixels, expected):
-    assert pixels.shape == expected.shape
-    return np.abs(pixels.astype(int) - expected).mean()
 
 
 @pytest.mark.parametrize(
@@ -153,6 +139,47 @@ def test_a_video_that_breaks_off_is_an_error(clean, tmp_path, name, options):
             list(read_frames(kept))
     with pytest.raises(MediaError, match="truncated"):  # As a download that reserved its space.
         list(read_frames(content[: len(content) // 2].ljust(len(content), b"\0")))
+
+
+def test_tags_that_are_not_utf8_are_no_obstacle(clean, tmp_path):
+    tags = "-c copy -metadata title=cafXX -metadata:s:v title=cafXX"
+    content = convert(clean, tmp_path / "v.mkv", tags).read_bytes()
+    assert len(list(read_frames(content.replace(b"cafXX", b"caf\xe9\xff"), EVERY_FRAME))) == 50
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "",
+        "-output_ts_offset 5",
+        "-output_ts_offset 50000",
+        "-output_ts_offset 95440",
+        "-s 224x160",
+    ],
+    ids=["restart", "continued", "jump", "wrap", "other size"],
+)
+def test_appended_transport_streams_play_one_after_the_other(clean, tmp_path, second):
+    first = convert(clean, tmp_path / "a.ts", f"{H264} -bf 2").read_bytes()
+    other = convert(clean, tmp_path / "b.ts", f"{H264} -bf 2 -vf vflip {second}").read_bytes()
+    frames = list(read_frames(first + other + first, EVERY_FRAME))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(150) / 10, abs=0.7)
+    for frame, shown in zip(frames, [*FRAMES, *np.flip(FRAMES, 1), *FRAMES], strict=True):
+        assert distance(cv2.resize(frame.pixels, (112, 80)), shown) < 7
+
+
+def test_an_appended_stream_may_have_another_number(clean, tmp_path):
+    first = convert(clean, tmp_path / "a.ts", H264).read_bytes()
+    other = convert(clean, tmp_path / "b.ts", f"{H264} -vf vflip -mpegts_start_pid 512")
+    *_, last = frames = list(read_frames(first + other.read_bytes(), EVERY_FRAME))
+    assert len(frames) >= 99
+    assert distance(last.pixels, FRAMES[-1][::-1]) < 7
+
+
+def test_a_transport_stream_that_lost_packets_is_an_error(clean, tmp_path):
+    content = convert(clean, tmp_path / "v.ts", f"{H264} -qp 0").read_bytes()
+    middle = len(content) // 376 * 188
+    with pytest.raises(MediaError, match="breaks off"):
+        list(read_frames(content[:middle] + content[middle + 5 * 188 :]))
 
 
 def test_sound_with_a_cover_has_no_pictures(clean, tmp_path):

@@ -1,8 +1,11 @@
 """Photos and videos made from a public-domain portrait."""
 
+import shutil
+import subprocess
 from functools import cache
 
 import av
+import imageio_ffmpeg
 import numpy as np
 from PIL import Image
 from skimage import data
@@ -39,6 +42,20 @@ def write_video(path, frames, fps=10, codec="libx264"):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def convert(source, target, options, before=""):
+    """With the system's ffmpeg, or else the one that the `dev` extra brings."""
+    ffmpeg = shutil.which("ffmpeg") or imageio_ffmpeg.get_ffmpeg_exe()
+    command = [ffmpeg, "-v", "error", *before.split(), "-i", source, *options.split(), target]
+    subprocess.run(command, check=True, capture_output=True)
+    return target
+
+
+def distance(pixels, expected):
+    assert pixels.shape == expected.shape
+    assert pixels.dtype == np.uint8
+    return np.abs(pixels.astype(int) - expected).mean()
 
 
 def head(width=90):

@@ -1,8 +1,8 @@
-"""From the colours that files hold to 8-bit sRGB."""
+"""From the colours that files hold to opaque 8-bit sRGB."""
 
 import io
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,33 +12,67 @@ from PIL import Image
 from facevet.core.errors import MediaError
 from facevet.core.types import Pixels
 
-PQ, HLG = 16, 18
-"""The transfer functions of HDR video, by their codes in ITU-T H.273."""
-
-_BT2020_TO_BT709 = np.array(
-    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
-)
+# The codes are those of ITU-T H.273.
+_SRGB, _PQ, _HLG = 13, 16, 18
+_BT709, _BT2020 = 1, 9
+_FROM_BT2020 = [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
+_FROM_P3 = [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]]
+_FROM_CINEMA_P3 = [
+    [1.1575, -0.155, -0.0026],
+    [-0.0415, 1.0456, -0.0041],
+    [-0.0181, -0.0786, 1.0966],
+]
+_TO_BT709 = {_BT2020: _FROM_BT2020, 11: _FROM_CINEMA_P3, 12: _FROM_P3}
 _LEVELS = 4096
 _HIGHLIGHTS = 4.0
+_BACKDROP = (128, 128, 128)
+"""Viewers put white or black behind a picture. On grey, what either would show is seen."""
 
 
-def srgb_pixels(image: Image.Image) -> Pixels:
-    """Alpha is dropped, not blended: what lies beneath it is what a face matcher would see."""
+class ColourTags(NamedTuple):
+    """What a video's tags, or a photo's nclx box or cICP chunk, state."""
+
+    primaries: int = _BT709
+    transfer: int = _SRGB
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.transfer in (_PQ, _HLG)
+
+    @property
+    def needs_converting(self) -> bool:
+        return self.is_hdr or self.primaries in _TO_BT709
+
+
+def srgb_pixels(image: Image.Image, tags: ColourTags) -> Pixels:
     if image.mode == "F":
         raise MediaError(
             "Its pixels are floats, whose range is unknown. Save it with 8 or 16 bits."
         )
+    alpha = None
     if image.mode.startswith("I"):
-        image = Image.fromarray((np.clip(np.asarray(image), 0, 65535) >> 8).astype(np.uint8))
-    profile = image.info.get("icc_profile")
-    if image.mode == "P":
-        image = image.convert("RGBA")  # Straight to RGB, a transparent palette draws a warning.
+        grey = np.asarray(image)
+        if "transparency" in image.info:
+            alpha = np.uint8(255) * (grey != image.info["transparency"])
+        image = Image.fromarray((np.clip(grey, 0, 65535) >> 8).astype(np.uint8))
+    profile = None if tags.needs_converting else image.info.get("icc_profile")
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = np.asarray(image.getchannel("A"))
     if image.mode not in ("RGB", "CMYK"):
         image = image.convert("RGB")
     transform = _to_srgb(profile, image.mode) if isinstance(profile, bytes) else None
     if transform is not None:
         image = transform.apply(image)
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    pixels = converted(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), tags)
+    return pixels if alpha is None else flattened(pixels, alpha)
+
+
+def flattened(pixels: Pixels, alpha: Pixels) -> Pixels:
+    """What a viewer shows of a picture that is partly transparent."""
+    shown = Image.new("RGB", alpha.shape[::-1], _BACKDROP)
+    shown.paste(Image.fromarray(pixels), mask=Image.fromarray(alpha))
+    return np.asarray(shown)
 
 
 @lru_cache(maxsize=8)
@@ -62,30 +96,43 @@ def _to_srgb(profile: bytes, mode: str) -> Any:
     return transform
 
 
-def tone_map(signal: NDArray[np.uint16], transfer: int) -> Pixels:
-    """An HDR frame in BT.2020 as an ordinary camera would have shown it."""
-    light = cv2.transform(_to_light(transfer)[signal >> 4], _BT2020_TO_BT709)
-    levels = np.clip(light, 0, _HIGHLIGHTS, out=light)
-    return _to_display()[(cv2.sqrt(levels / _HIGHLIGHTS) * (_LEVELS - 1)).astype(np.uint16)]
+def converted(signal: np.ndarray, tags: ColourTags) -> Pixels:
+    """An HDR or wide-gamut picture, of 8 or 16 bits, as an ordinary camera would have shown it."""
+    if not tags.needs_converting:
+        return signal
+    # HDR is in BT.2020 unless it says otherwise.
+    matrix = np.eye(3) if tags.primaries == _BT709 else _TO_BT709.get(tags.primaries, _FROM_BT2020)
+    to_light, to_display = _curves(tags, np.iinfo(signal.dtype).max + 1)
+    pixels = np.empty(signal.shape, np.uint8)
+    for top in range(0, len(signal), 64):  # In bands, since a large photo's floats take gigabytes.
+        light = cv2.transform(to_light[signal[top : top + 64]], np.array(matrix) / _HIGHLIGHTS)
+        levels = cv2.sqrt(np.clip(light, 0, 1, out=light)) * (_LEVELS - 1) + 0.5
+        pixels[top : top + 64] = to_display[levels.astype(np.uint16)]
+    return pixels
 
 
-@cache
-def _to_light(transfer: int) -> NDArray[np.float32]:
-    """The curves of ITU-R BT.2100, scaled so that reference white (203 cd/m2) is 1."""
-    signal = np.linspace(0, 1, _LEVELS)
-    if transfer == PQ:
-        root = signal ** (1 / 78.84375)
-        nits = 1e4 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** 6.27739
-    else:
-        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        nits = 1e3 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
-    return (nits / 203).astype(np.float32)
-
-
-@cache
-def _to_display() -> Pixels:
-    """From the square root of light to 8 bits. Highlights bend towards white; skin stays put."""
+@lru_cache(maxsize=8)
+def _curves(tags: ColourTags, codes: int) -> tuple[NDArray[np.float32], Pixels]:
+    """Tables from a signal to light, in which white is 1, and from light's root to 8 bits."""
+    signal = np.linspace(0, 1, codes)
     light = np.linspace(0, 1, _LEVELS) ** 2 * _HIGHLIGHTS
-    knee = 0.75
-    bent = np.where(light < knee, light, knee + (1 - knee) * np.tanh((light - knee) / (1 - knee)))
-    return np.round(255 * bent ** (1 / 2.4)).astype(np.uint8)
+    if tags.is_hdr:
+        knee = 0.75  # Highlights bend towards white, and skin stays put.
+        bent = knee + (1 - knee) * np.tanh((light - knee) / (1 - knee))
+        to_light = _nits(signal, tags.transfer) / 203
+        shown = np.where(light < knee, light, bent) ** (1 / 2.4)
+    else:
+        # The same curve both ways, so that only the gamut changes: sRGB's, or else BT.1886's.
+        srgb = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+        to_light = srgb if tags.transfer == _SRGB else signal**2.4
+        shown = np.interp(light, to_light, signal)
+    return to_light.astype(np.float32), np.round(255 * shown).astype(np.uint8)
+
+
+def _nits(signal: NDArray[np.float64], transfer: int) -> NDArray[np.float64]:
+    """The curves of ITU-R BT.2100."""
+    if transfer == _PQ:
+        root = signal ** (1 / 78.84375)
+        return 1e4 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** 6.27739
+    bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    return 1e3 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2

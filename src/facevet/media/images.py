@@ -2,22 +2,33 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from itertools import accumulate
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin, MpoImagePlugin, UnidentifiedImageError
 
 from facevet.core.errors import MediaError
 from facevet.core.types import Pixels
-from facevet.media import limits
-from facevet.media.clips import Clip, Frame, Stills
-from facevet.media.colour import srgb_pixels
+from facevet.media.clips import (
+    MAX_ANIMATION_PIXELS,
+    MAX_FRAME_PIXELS,
+    MAX_JPEG_PIXELS,
+    MAX_PIXELS,
+    Clip,
+    Frame,
+    Stills,
+    refuse_overlong,
+    refuse_oversize,
+    refuse_parts,
+)
+from facevet.media.colour import ColourTags, srgb_pixels
 from facevet.media.sources import Source, opened
 
 _FORMATS = ("PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
@@ -28,6 +39,7 @@ _REDUCED = 1
 """The bit of TIFF's NewSubfileType for a smaller copy of another page."""
 _MP_ENTRIES = 0xB002
 _MAP_MARKS = re.compile(rb"hdr-gain-map|HDRGainMap|AuxiliaryImageType|iso:ts:21496|depthData")
+_PRIMARY_ITEM = re.compile(rb"(pitm\0\0\0\0|pitm\x01\0\0\0\0\0)..", re.DOTALL)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -52,9 +64,10 @@ def upright_pixels(image: Image.Image) -> Pixels:
     with _decoding():
         if not image.width or not image.height:
             raise MediaError("The picture has no pixels.")
+        tags = _colour_tags(image)
         image.load()  # Some formats turn themselves upright as they load, and drop the tag.
         turn = _UPRIGHT.get(_orientation(image))
-        pixels = srgb_pixels(image if turn is None else image.transpose(turn))
+        pixels = srgb_pixels(image if turn is None else image.transpose(turn), tags)
     return np.ascontiguousarray(pixels)
 
 
@@ -69,7 +82,7 @@ def open_image(file: BinaryIO) -> Image.Image | None:
         # `Image.open` would refuse the largest phone photos, which are never decoded whole.
         if head.startswith(b"\xff\xd8\xff"):
             jpeg = JpegImagePlugin.JpegImageFile(file)
-            limits.refuse_oversize(*jpeg.size, limits.MAX_JPEG_PIXELS)
+            refuse_oversize(*jpeg.size, MAX_JPEG_PIXELS)
             return jpeg
         if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS and b"avif" not in head:
             from pillow_heif import HeifImageFile
@@ -80,7 +93,7 @@ def open_image(file: BinaryIO) -> Image.Image | None:
                 image = Image.open(file, formats=_FORMATS)
             except UnidentifiedImageError:
                 return None
-        limits.refuse_oversize(*image.size, limits.MAX_PIXELS)
+        refuse_oversize(*image.size, MAX_PIXELS)
         return image
 
 
@@ -92,30 +105,43 @@ def is_single(file: BinaryIO, image: Image.Image) -> bool:
 def image_clips(file: BinaryIO, image: Image.Image) -> list[Clip]:
     """The clips of a picture that `open_image` found in `file`."""
     if image.format != "JPEG":
-        return pillow_clips(image, limits.MAX_PIXELS)
+        return pillow_clips(image, MAX_PIXELS)
     size = (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
     reductions = (1, *(n for n in (2, 4, 8) if max(size) / n >= _LEAST_REDUCED_SIDE))
-    main = Stills(lambda _: Frame.reducible(size, partial(_reduced_jpeg, file), reductions))
+    main = _photo(image)
+    if len(reductions) > 1:
+        main = Stills(lambda _: Frame.reducible(size, partial(_reduced_jpeg, file), reductions))
     return [main, *(_further_jpegs(file) if "mp" in image.info else ())]
 
 
-def pillow_clips(image: Image.Image, most_pixels: int = limits.MAX_JPEG_PIXELS) -> list[Clip]:
+def pillow_clips(image: Image.Image, most_pixels: int = MAX_JPEG_PIXELS) -> list[Clip]:
     """The page that is open comes first."""
-    limits.refuse_oversize(*image.size, most_pixels)
+    refuse_oversize(*image.size, most_pixels)
+    # These come first, since Pillow lets go of the file once it has decoded a picture.
+    file = _file_of(image)
+    avifs = _avif_pictures(file) if file and image.format == "AVIF" else []
     if _is_animation(image):
-        # An animated PNG may have a picture of its own for viewers that play none.
+        # Either format may have a picture of its own for viewers that play no animation.
         if getattr(image, "default_image", False):
             return [_animation(image, first=1), _page(image, 0)]
-        return [_animation(image, first=0)]
-    main = Stills(lambda _: Frame.of(upright_pixels(image)))
-    file = getattr(image, "_fp", None)  # Pillow's own handle, which outlasts loading.
-    if image.format in ("MPO", "TIFF") and (not isinstance(file, io.IOBase) or file.closed):
-        return [main]
-    if image.format == "MPO":
-        return [main, *_further_jpegs(cast(BinaryIO, file), image.tell())]
-    if image.format in ("TIFF", "HEIF"):
-        return [main, *_further_pages(image)]
-    return [main]
+        animation = _animation(image, first=0)
+        cover = Stills(lambda _: next(animation.frames([0])))
+        return [animation, *(still for still in avifs if still.digest != cover.digest)]
+    if file and image.format == "MPO":
+        return [_photo(image), *_further_jpegs(file, image.tell())]
+    if image.format == "HEIF" or (file and image.format == "TIFF"):
+        return [_photo(image), *_further_pages(image)]
+    return [_photo(image), *avifs[1:]]
+
+
+def _file_of(image: Image.Image) -> BinaryIO | None:
+    """None if it is closed. Formats of several frames keep `_fp` after loading one."""
+    file = getattr(image, "_fp", None) or getattr(image, "fp", None)
+    return cast(BinaryIO, file) if isinstance(file, io.IOBase) and not file.closed else None
+
+
+def _photo(image: Image.Image) -> Stills:
+    return Stills(lambda _: Frame.of(upright_pixels(image)))
 
 
 def _is_animation(image: Image.Image) -> bool:
@@ -126,7 +152,7 @@ def _is_animation(image: Image.Image) -> bool:
 def _page(image: Image.Image, number: int) -> Clip:
     def read(_: int) -> Frame:
         with _turned_to(image, number):
-            limits.refuse_oversize(*image.size, limits.MAX_PIXELS)
+            refuse_oversize(*image.size, MAX_PIXELS)
             return Frame.of(upright_pixels(image))
 
     return Stills(read)
@@ -145,7 +171,7 @@ def _further_pages(image: Image.Image) -> list[Clip]:
     """Of a TIFF or HEIF file. libheif lists no thumbnail, depth map or gain map."""
     with _decoding():
         count, main, area = getattr(image, "n_frames", 1), image.tell(), image.width * image.height
-    limits.refuse_parts(count)
+    refuse_parts(count)
     pages = []
     for number in range(count):
         with _turned_to(image, number):
@@ -163,7 +189,7 @@ def _further_jpegs(file: BinaryIO, main: int = 0) -> list[Clip]:
     except (SyntaxError, ValueError):  # Without a sound index, no viewer finds them.
         return []
     entries, is_grey = (image.mpinfo or {})[_MP_ENTRIES], image.mode == "L"
-    limits.refuse_parts(len(entries))
+    refuse_parts(len(entries))
     views = []
     for number, entry in enumerate(entries):
         kind = entry["Attribute"]["MPType"]
@@ -180,6 +206,62 @@ def _further_jpegs(file: BinaryIO, main: int = 0) -> list[Clip]:
         if not (kind == "Undefined" and is_map):
             views.append(_page(image, number))
     return views
+
+
+def _avif_pictures(file: BinaryIO) -> list[Stills]:
+    """The primary one first. libheif lists them but can't decode them, and Pillow decodes only
+    the primary one, so each in turn is named as that."""
+
+    def read(item: int, _: int) -> Frame:
+        named = _PRIMARY_ITEM.sub(lambda box: box[1] + item.to_bytes(2), content)
+        return Frame.of(read_image(named))
+
+    content, pictures = _avif_items(file)
+    refuse_parts(len(pictures))
+    # Under the brand of a sequence, Pillow would decode the sequence.
+    content = content[:8] + b"avif" + content[12:]
+    return [Stills(partial(read, picture._c_image.item_id)) for picture in pictures]
+
+
+def _avif_items(file: BinaryIO) -> tuple[bytes, list[Any]]:
+    from pillow_heif import open_heif
+
+    file.seek(0)
+    content = file.read()
+    try:
+        pictures = list(open_heif(content))
+    except (ValueError, EOFError, SyntaxError, RuntimeError):  # A sequence need not have any.
+        pictures = []
+    return content, sorted(pictures, key=lambda picture: not picture.info["primary"])
+
+
+def _colour_tags(image: Image.Image) -> ColourTags:
+    """Pillow reports neither PNG's nor AVIF's, so they are kept on the image once they are read."""
+    if image.format == "HEIF":
+        return _nclx_tags(image.info)
+    if "colour_tags" not in vars(image) and (file := _file_of(image)):
+        if image.format == "PNG":
+            vars(image)["colour_tags"] = _cicp_tags(file)
+        elif image.format == "AVIF":
+            pictures = _avif_items(file)[1]
+            vars(image)["colour_tags"] = _nclx_tags(pictures[0].info if pictures else {})
+    return getattr(image, "colour_tags", ColourTags())
+
+
+def _nclx_tags(info: Mapping[Any, Any]) -> ColourTags:
+    if nclx := info.get("nclx_profile"):
+        return ColourTags(nclx["color_primaries"], nclx["transfer_characteristics"])
+    return ColourTags()
+
+
+def _cicp_tags(png: BinaryIO) -> ColourTags:
+    resume, position, kind = png.tell(), 8, b""
+    while kind not in (b"cICP", b"IDAT"):
+        png.seek(position)
+        length, kind, primaries, transfer = struct.unpack(">I4sBB", png.read(10))
+        position += length + 12
+    png.seek(resume)
+    return ColourTags(primaries, transfer) if kind == b"cICP" else ColourTags()
 
 
 def _reduced_jpeg(file: BinaryIO, reduction: int) -> Pixels:
@@ -219,11 +301,12 @@ class _Animation:
 def _animation(image: Image.Image, first: int) -> Clip:
     seconds, content = [], sha256()
     with _decoding():
+        _colour_tags(image)
         count = getattr(image, "n_frames", 1)
-        limits.refuse_overlong(count, 0)
+        refuse_overlong(count, 0)
         for index in range(first, count):
-            limits.refuse_oversize(*image.size, limits.MAX_FRAME_PIXELS)
-            if count * image.width * image.height > limits.MAX_ANIMATION_PIXELS:
+            refuse_oversize(*image.size, MAX_FRAME_PIXELS)
+            if count * image.width * image.height > MAX_ANIMATION_PIXELS:
                 raise MediaError(
                     f"{count} frames of {image.width} x {image.height} pixels are past the limit "
                     "for an animated picture. Convert it to a video."
@@ -234,7 +317,7 @@ def _animation(image: Image.Image, first: int) -> Clip:
             milliseconds = image.info.get("duration", 0)
             seconds.append(milliseconds / 1000 if milliseconds > 10 else 0.1)
     *times, end = accumulate(seconds, initial=0.0)
-    limits.refuse_overlong(len(times), times[-1])
+    refuse_overlong(len(times), times[-1])
     return _Animation(image, first, times, end, content.digest())
 
 
@@ -245,7 +328,7 @@ def _decoding() -> Iterator[None]:
     except MediaError:
         raise
     except Image.DecompressionBombError as error:
-        limit = limits.MAX_PIXELS // 10**6
+        limit = MAX_PIXELS // 10**6
         raise MediaError(f"It is past the limit of {limit} megapixels. Scale it down.") from error
     except MemoryError as error:
         raise MediaError("There is not enough memory to decode it. Scale it down.") from error

@@ -11,8 +11,8 @@ from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
 from facevet.core.types import Pixels
-from facevet.media import limits
-from facevet.media.clips import Clip, Frame, Stills
+from facevet.media.clips import MAX_PIXELS, Clip, Frame, Stills, refuse_oversize
+from facevet.media.colour import flattened
 from facevet.media.images import is_single, open_image, pillow_clips, upright_pixels
 from facevet.media.sources import Source, is_source, opened
 
@@ -91,7 +91,9 @@ def _refuse_guesswork(array: np.ndarray, colour_order: ColourOrder | None) -> No
 
 
 def _array_pixels(picture: np.ndarray, colour_order: ColourOrder | None) -> Pixels:
-    limits.refuse_oversize(picture.shape[1], picture.shape[0], limits.MAX_PIXELS)
-    conversion = _TO_RGB.get((colour_order or "", np.atleast_3d(picture).shape[2]))
+    refuse_oversize(picture.shape[1], picture.shape[0], MAX_PIXELS)
+    channels = np.atleast_3d(picture).shape[2]
     pixels = np.ascontiguousarray(picture)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    if (conversion := _TO_RGB.get((colour_order or "", channels))) is not None:
+        pixels = cv2.cvtColor(pixels, conversion)
+    return flattened(pixels, picture[..., 3]) if channels == 4 else pixels

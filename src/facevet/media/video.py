@@ -3,37 +3,49 @@
 from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from hashlib import sha256
 from types import SimpleNamespace
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from facevet.core.errors import MediaError
 from facevet.core.types import Pixels
-from facevet.media import limits
-from facevet.media.clips import Frame
-from facevet.media.colour import HLG, PQ, tone_map
+from facevet.media.clips import (
+    MAX_FRAME_PIXELS,
+    Frame,
+    refuse_overlong,
+    refuse_oversize,
+    refuse_parts,
+)
+from facevet.media.colour import ColourTags, converted, flattened
 from facevet.media.truncation import is_cut_short
 
 # No playlist is among these formats, and no protocol is allowed: a file can't name another.
 _OPTIONS = {
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg",
     "protocol_whitelist": "none",
-    "max_pixels": str(limits.MAX_FRAME_PIXELS),
+    "max_pixels": str(MAX_FRAME_PIXELS),
+    "merge_pmt_versions": "1",  # Appended transport streams may number their streams anew.
 }
 _REPAIR = "Get the whole file, or keep what can be read with `ffmpeg -i IN OUT.mp4`."
 _MOST_SECONDS_LOST = 1.0
+_ORDINARY_STEPS = (-0.1, 10.0)
+"""In a transport stream, timestamps that move by less or more seconds mark a join, as in FFmpeg."""
 # In HEVC, a higher temporal layer may depend on a frame that is marked as no reference.
 _SKIPPING_DECODERS = ("h264", "mpeg2video", "mpeg4")
+# FFmpeg's own decoders ignore the alpha that WebM stores beside each frame.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 @contextmanager
@@ -61,11 +73,11 @@ def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, list[VideoStrea
         streams = [stream for stream in streams if stream.codec_context is not None]
         if not streams:
             raise MediaError("Its video codec is unknown. Convert it to H.264.")
-        limits.refuse_parts(len(streams))
+        refuse_parts(len(streams))
         best = container.streams.best("video")
         streams.sort(key=lambda stream: stream is not best)
         for stream in streams:
-            limits.refuse_oversize(stream.width, stream.height, limits.MAX_FRAME_PIXELS)
+            refuse_oversize(stream.width, stream.height, MAX_FRAME_PIXELS)
         try:
             yield container, streams
         except (av.FFmpegError, OSError) as error:
@@ -75,14 +87,16 @@ def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, list[VideoStrea
 def video_clips(file: BinaryIO, threads: int) -> list["Video"]:
     """Refuses a video that breaks off: what is missing may be the attack."""
     with open_video(file) as (container, streams):
-        timelines = {stream.index: _Timeline(stream) for stream in streams}
+        is_joinable = bool(container.format.flags & Flags.ts_discont.value)
+        timelines = {stream.index: _Timeline(stream, is_joinable) for stream in streams}
         main, last_second = timelines[streams[0].index], 0.0
-        for packet in container.demux():
-            if packet.size:
-                time = _seconds(packet, last_second + main.step)
-                last_second = max(last_second, time)
-                if timeline := timelines.get(packet.stream.index):
-                    timeline.add(packet)
+        for packet in _packets(container):
+            last_second = max(last_second, _seconds(packet, last_second + main.step))
+            if timeline := timelines.get(packet.stream.index):
+                timeline.add(packet)
+        for timeline in timelines.values():
+            if timeline.gap is not None:
+                raise _damaged(f"it breaks off at frame {timeline.gap + 1}")
         missing = (container.duration or 0) / av.time_base - last_second - main.step
         if is_cut_short(file, container.format.name, missing):
             raise _damaged(f"it breaks off after frame {len(main.stamps)}")
@@ -96,6 +110,12 @@ def _damaged(cause: str) -> MediaError:
     return MediaError(f"The video is damaged or truncated ({cause}). {_REPAIR}")
 
 
+def _packets(container: InputContainer, *streams: VideoStream) -> Iterator[av.Packet]:
+    # After the last packet, PyAV may trip over a stream that began midway, such as late sound.
+    with suppress(IndexError):
+        yield from (packet for packet in container.demux(*streams) if packet.size)
+
+
 def _seconds(packet: av.Packet, unstated: float) -> float:
     stamp = packet.dts if packet.pts is None else packet.pts
     return unstated if stamp is None else stamp * float(packet.time_base or 0)
@@ -104,28 +124,41 @@ def _seconds(packet: av.Packet, unstated: float) -> float:
 class _Timeline:
     """What the packets of one stream tell without being decoded."""
 
-    def __init__(self, stream: VideoStream) -> None:
+    def __init__(self, stream: VideoStream, is_joinable: bool) -> None:
         self.stream = stream.index
         self.step = 1 / float(stream.guessed_rate or 25)
         self.stamps = array("d")
         """When each packet is shown, in the file's order. NaN if it never is."""
         self.keyframes = 0
-        self.latest, self.end = -self.step, 0.0
+        self.latest, self.end = -np.inf, 0.0
         self.content = sha256()
+        self.gap: int | None = None
+        """The packet near which data are missing."""
+        self._is_joinable = is_joinable
+        self._offset, self._decoded = 0.0, np.nan
 
     def add(self, packet: av.Packet) -> None:
-        if packet.is_corrupt:
-            raise _damaged(f"it breaks off at frame {len(self.stamps) + 1}")
-        time = _seconds(packet, self.latest + self.step)
+        count, unit = len(self.stamps), float(packet.time_base or 0)
+        if self._is_joinable and packet.dts is not None:
+            step, self._decoded = packet.dts * unit - self._decoded, packet.dts * unit
+            if self.keyframes and (step < _ORDINARY_STEPS[0] or step > _ORDINARY_STEPS[1]):
+                self._offset = self.latest + self.step - self._decoded
+        # A join breaks the packet counter, for which FFmpeg marks one of the last frames before it.
+        if self._is_joinable and packet.is_keyframe and count - (self.gap or 0) <= 2:
+            self.gap = None
+        if packet.is_corrupt and self.gap is None:
+            self.gap = count
+        following = max(self.latest + self.step, 0) - self._offset
+        time = _seconds(packet, following) + self._offset
         self.keyframes += packet.is_keyframe
         # Nothing before the first keyframe decodes, and an edit may hide frames.
         is_shown = self.keyframes and not packet.is_discard
         self.stamps.append(time if is_shown else np.nan)
         if is_shown and time > self.latest:
             self.latest = time
-            self.end = time + (packet.duration or 0) * float(packet.time_base or 0)
+            self.end = time + (packet.duration or 0) * unit
         self.content.update(packet)
-        limits.refuse_overlong(len(self.stamps), 0)
+        refuse_overlong(len(self.stamps), 0)
 
 
 class Video:
@@ -141,7 +174,7 @@ class Video:
         self.times: Sequence[float] = (stamps[order] - stamps[order[0]]).round(6).data
         self.end = float(timeline.end - stamps[order[0]])
         self.digest = timeline.content.digest()
-        limits.refuse_overlong(len(self.times), self.times[-1])
+        refuse_overlong(len(self.times), self.times[-1])
 
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Where a packet holds no picture of its own, the next picture stands in for it."""
@@ -167,11 +200,11 @@ class Video:
         """Frames whose `pts` is their index, each with the shape of its pixels."""
         with open_video(self._file) as (container, streams):
             stream = next(stream for stream in streams if stream.index == self._stream)
-            decoder = stream.codec_context
-            decoder.options = {"max_pixels": str(limits.MAX_FRAME_PIXELS)}
+            decoder = _decoder(stream)
+            decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
             decoder.thread_type, decoder.thread_count = "AUTO", self._threads
             pixel_shape = stream.sample_aspect_ratio or Fraction(1)
-            packets = (packet for packet in container.demux(stream) if packet.size)
+            packets = _packets(container, stream)
             for packet, index in zip(packets, self._shown_as.tolist(), strict=False):
                 if index not in wanted and self._all_keyframes:
                     continue
@@ -182,9 +215,18 @@ class Video:
             yield from ((frame, pixel_shape) for frame in decoder.decode(None))
 
 
+def _decoder(stream: VideoStream) -> VideoCodecContext:
+    stated = stream.codec_context
+    if "alpha_mode" not in stream.metadata or stated.name not in _ALPHA_DECODERS:
+        return stated
+    decoder = cast(VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[stated.name], "r"))
+    decoder.color_primaries, decoder.color_trc = stated.color_primaries, stated.color_trc
+    return decoder
+
+
 def _rgb_pixels(frame: av.VideoFrame, reformatter: VideoReformatter) -> Pixels:
-    is_hdr = frame.color_trc in (PQ, HLG)
-    layout = "rgb48le" if is_hdr else "rgb24"
+    tags = ColourTags(frame.color_primaries, frame.color_trc)
+    layout = "rgb48le" if tags.is_hdr else "rgb24"
     try:
         rgb = reformatter.reformat(
             frame, format=layout, src_color_range=frame.color_range, threads=1
@@ -193,8 +235,11 @@ def _rgb_pixels(frame: av.VideoFrame, reformatter: VideoReformatter) -> Pixels:
         raise MediaError(
             f"Its colours can't be converted ({error}). Export it as BT.709 video."
         ) from error
-    signal: np.ndarray = rgb.to_ndarray()
-    return tone_map(signal, frame.color_trc) if is_hdr else signal
+    pixels = converted(rgb.to_ndarray(), tags)
+    if frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
+        rgba: np.ndarray = frame.to_ndarray(format="rgba", threads=1)
+        return flattened(pixels, rgba[..., 3])
+    return pixels
 
 
 def _upright(frame: av.VideoFrame, pixel_shape: Fraction, reformatter: VideoReformatter) -> Pixels:
@@ -202,7 +247,7 @@ def _upright(frame: av.VideoFrame, pixel_shape: Fraction, reformatter: VideoRefo
     pixels = _rgb_pixels(frame, reformatter)
     if pixel_shape != 1:
         width = max(round(frame.width * pixel_shape), 1)
-        limits.refuse_oversize(width, frame.height, limits.MAX_FRAME_PIXELS)
+        refuse_oversize(width, frame.height, MAX_FRAME_PIXELS)
         pixels = cv2.resize(pixels, (width, frame.height), interpolation=cv2.INTER_CUBIC)
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:

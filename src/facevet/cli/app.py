@@ -4,17 +4,33 @@ import io
 import logging
 import pkgutil
 import sys
+import traceback
+from contextlib import suppress
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from facevet.cli import commands
 from facevet.cli.options import Command
 from facevet.cli.terminal import printable
 from facevet.core.errors import FacevetError, install_advice
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (BrokenPipeError, EOFError) as error:  # Typer would exit with 1, as for an attack.
+            raise FacevetError(f"A pipe or file ended early ({error}).") from error
+        except SystemExit as ending:  # So would Rich, where its pipe breaks.
+            raise SystemExit(2 if ending.code == 1 else ending.code) from None
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 for _module in pkgutil.iter_modules(commands.__path__):
     _found = import_module(f"{commands.__name__}.{_module.name}")
     app.command(_module.name, cls=Command)(_found.command)
@@ -48,13 +64,14 @@ def main() -> None:
         app()
     except (FacevetError, OSError) as error:
         _fail(str(error))
-    except ModuleNotFoundError as error:
-        advice = install_advice(error)
+    except Exception as error:  # Python would exit with 1, as for an attack.
+        advice = install_advice(error) if isinstance(error, ModuleNotFoundError) else None
         if advice is None:
-            raise
-        _fail(advice)
+            traceback.print_exc()
+        _fail(advice or "facevet failed unexpectedly. Please report the traceback above.")
 
 
-def _fail(message: str) -> None:
-    typer.echo(f"error: {printable(message)}", err=True)
+def _fail(message: str) -> NoReturn:
+    with suppress(OSError):  # The pipe that broke may be this one too.
+        typer.echo(f"error: {printable(message)}", err=True)
     sys.exit(2)

@@ -59,7 +59,7 @@ def training(data: Path, model: Path) -> float:
     from facevet.training import train
 
     plain = {"learner.search.draws": 0, "learner.outputs.compare": [], "validation.share": 0}
-    return timed(partial(train, "lbp", data, model, {"profile": "quick", **plain}))
+    return timed(partial(train, "lbp", data, model, {"profile": "quick", **plain}, overwrite=True))
 
 
 def evaluating(model: Path, warm_up: Path, data: Path) -> float:

@@ -49,7 +49,7 @@ def main() -> None:
     if not options.gather_only:
         built = f"{options.task}.onnx"
         train = [sys.executable, "-m", "facevet", "train", options.task, *manifests, "--out", built]
-        subprocess.run(train, cwd=options.work, check=True)
+        subprocess.run([*train, "--overwrite"], cwd=options.work, check=True)
         shutil.copyfile(options.work / built, model_path(options.task))
 
 

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from facevet import Checker
+from facevet.calibration import Target, calibrate
 from facevet.cli.app import app
-from facevet.core.errors import DataError, ModelError, TrainingError
+from facevet.core.errors import DataError, FacevetError, ModelError, TrainingError
 from facevet.core.types import Sample
 from facevet.datasets import extraction as extracting
 from facevet.datasets import read_dataset
@@ -37,9 +38,11 @@ OTHER = {"attack": {"label": "bona_fide", "attack_type": ""}, "bona_fide": {"lab
 
 @pytest.fixture
 def run(tmp_path):
-    def run(rows, name="model", **overrides):
+    def run(rows, name="model", overwrite=True, **overrides):
         manifest = write_manifest(tmp_path / name / "data.csv", rows)
-        return train("lbp", manifest, tmp_path / f"{name}.onnx", EER | overrides)
+        return train(
+            "lbp", manifest, tmp_path / f"{name}.onnx", EER | overrides, overwrite=overwrite
+        )
 
     return run
 
@@ -112,7 +115,7 @@ def test_names_that_are_not_utf8_reach_the_card_as_escapes(rows, tmp_path):
     recipe = tmp_path / f"{odd}.yaml"
     recipe.write_text("extends: lbp")
     for data in write_manifest(tmp_path / f"{odd}.csv", rows), tmp_path / odd:
-        card = Model.load(train(recipe, data, tmp_path / "m.onnx", PLAIN).path).card
+        card = Model.load(train(recipe, data, tmp_path / "m.onnx", PLAIN, overwrite=True).path).card
         assert card.name == card.training_data[0].name == r"\udce9"
     assert card.covers == (r"\udce9",)
 
@@ -157,7 +160,7 @@ def test_the_command_counts_and_names_skipped_samples(rows, tmp_path):
 
     (tmp_path / "m.outputs" / "mine.csv").write_text("mine")
     write_manifest(manifest, rows)
-    CliRunner().invoke(app, call, catch_exceptions=False)
+    CliRunner().invoke(app, [*call, "--overwrite"], catch_exceptions=False)
     assert not (tmp_path / "m.outputs" / "skipped.csv").exists()
     assert (tmp_path / "m.outputs" / "mine.csv").exists()
 
@@ -194,7 +197,36 @@ def test_a_file_that_is_not_our_model_is_never_replaced(rows, run, people, tmp_p
     onnx.save(foreign, tmp_path / "foreign.onnx")
     for out in (people, rows[0]["path"], tmp_path / "foreign.onnx", tmp_path):
         with pytest.raises(ModelError, match="--out"):
-            train("lbp", people, out, PLAIN)
+            train("lbp", people, out, PLAIN, overwrite=True)
+
+
+def test_only_the_same_run_replaces_a_model_unasked(rows, run, monkeypatch):
+    path = run(rows, overwrite=False).path
+    before = path.read_bytes()
+    assert run(rows, overwrite=False).path.read_bytes() == before
+    with monkeypatch.context() as patch:
+        patch.delattr("facevet.training.cut_keeping_copies")
+        for other_rows, changes in (rows, {"seed": 1}), (rows[4:], {}), (with_splits(rows), {}):
+            with pytest.raises(FacevetError, match="--overwrite"):
+                run(other_rows, overwrite=False, **changes)
+    assert path.read_bytes() == before
+    assert run(rows, overwrite=False, device="cpu").card.recipe["device"] == "cpu"
+    assert run(rows, seed=1).card.recipe["seed"] == 1
+
+
+def test_a_calibrated_model_is_another_model(rows, run, people, tmp_path):
+    first = run(rows).path
+    calibrate(people, tmp_path / "other.onnx", Target("bpcer", 0.3), model=first)
+    (tmp_path / "other.onnx").replace(first)
+    with pytest.raises(FacevetError, match="--overwrite"):
+        run(rows, overwrite=False)
+
+
+def test_the_command_refuses_another_model_before_it_reads_the_data(rows, run):
+    path = run(rows).path
+    done = run_facevet("train", "eigenfaces", "no-such-data", "--out", path)
+    assert done.returncode == 2
+    assert f"{path} exists already" in done.stderr and "--overwrite" in done.stderr
 
 
 def test_quantised_models_are_validated_as_they_are_shipped(rows, tmp_path):

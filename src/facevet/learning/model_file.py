@@ -34,17 +34,18 @@ def open_original(model: str | Path | None, task: Task | None, out: Path) -> tup
     return source, opened
 
 
-def check_destination(path: Path) -> None:
-    """Refuse, before any long work, a path whose file is not ours to replace."""
+def check_destination(path: Path) -> dict[str, str]:
+    """Refuse a path whose file is not ours to replace. Gives the metadata of a model there."""
     if not path.exists():
-        return
+        return {}
     if not path.is_file():
         raise ModelError(f"{path} is not a file. Give --out a name such as model.onnx.")
     try:
         existing = onnx.load_model_from_string(path.read_bytes())
     except DecodeError:
         existing = onnx.ModelProto()
-    ours = any(entry.key == CARD_KEY for entry in existing.metadata_props)
+    metadata = {entry.key: entry.value for entry in existing.metadata_props}
     damaged = not existing.graph.node and (path.suffix == ".onnx" or not path.stat().st_size)
-    if not (ours or damaged):
+    if not (CARD_KEY in metadata or damaged):
         raise ModelError(f"{path} exists and is not a facevet model. Give --out another name.")
+    return metadata

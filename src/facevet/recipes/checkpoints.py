@@ -62,7 +62,7 @@ def checkpoint_model(path: Path, threads: int = 1) -> Model:
     threshold = learner.kept.eer_threshold
     if threshold is None or recipe.thresholds.rule == "fixed":
         threshold = 0.5
-    card = recipe_card(recipe, learner.attention, min(max(threshold, 0), 1))
+    card = recipe_card(recipe, learner.attention, min(max(threshold, 0), 1), recipe.quality)
     return Model(serialise(learner.to_onnx(), card), str(path), threads)
 
 

@@ -1,9 +1,9 @@
 """The keys of a recipe, and the part of a model's card that they settle."""
 
 from importlib.metadata import version
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_serializer, field_validator
 
 from facevet.core.schema import Strict
 from facevet.core.types import Task
@@ -11,6 +11,8 @@ from facevet.faces.limits import QualityLimits
 from facevet.media.sampling import Sampling
 from facevet.pipeline.card import AttentionLayout, DataSource, InputSpec, ModelCard, Pooling
 from facevet.synthesis.settings import Synthesis
+
+_LIMITS = tuple(QualityLimits.model_fields)
 
 
 class Validation(Strict):
@@ -53,6 +55,7 @@ class Recipe(Strict):
     sampling: Sampling = Sampling()
     pooling: Pooling = Pooling()
     quality: QualityLimits = QualityLimits()
+    """A limit that is left out, or is `auto`, is chosen by training."""
     learner: dict[str, JsonValue] = Field(default_factory=dict)
     """The method's own settings."""
     synthesis: Synthesis | None = None
@@ -66,8 +69,23 @@ class Recipe(Strict):
     """Embeddings of this many training rows go into the file, for `adapt`. They describe faces."""
     card: CardText = CardText()
 
+    @field_validator("quality", mode="before")
+    @classmethod
+    def _without_auto(cls, limits: Any) -> Any:
+        if not isinstance(limits, dict):
+            return limits
+        return {
+            key: value for key, value in limits.items() if value != "auto" or key not in _LIMITS
+        }
 
-def recipe_card(recipe: Recipe, attention: AttentionLayout | None, threshold: float) -> ModelCard:
+    @field_serializer("quality")
+    def _with_auto(self, limits: QualityLimits) -> dict[str, Any]:
+        return dict.fromkeys(_LIMITS, "auto") | limits.model_dump(exclude_unset=True)
+
+
+def recipe_card(
+    recipe: Recipe, attention: AttentionLayout | None, threshold: float, quality: QualityLimits
+) -> ModelCard:
     return ModelCard(
         name=recipe.name,
         method=recipe.method,
@@ -78,7 +96,7 @@ def recipe_card(recipe: Recipe, attention: AttentionLayout | None, threshold: fl
         reject_from=threshold,
         sampling=recipe.sampling,
         pooling=recipe.pooling,
-        quality=recipe.quality,
+        quality=quality,
         attention=attention,
         recipe=recipe.model_dump(mode="json"),
         training_data=recipe.card.sources,

@@ -12,14 +12,16 @@ from facevet.datasets.extraction import Extracted, extract
 from facevet.evaluation.cards import card_values, counted_sources
 from facevet.evaluation.figures import figures_of
 from facevet.evaluation.scoring import frame_scores, judge_sample
+from facevet.faces.limits import QualityLimits
 from facevet.learning.model_file import serialise
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model
-from facevet.protocols import is_ungrouped
+from facevet.protocols import is_ungrouped, thin
 from facevet.recipes.schema import Recipe, recipe_card
 from facevet.training.fitting import Fitted
-from facevet.training.thresholds import FIXED, choose_thresholds
+from facevet.training.thresholds import FIXED, choose_limits, choose_thresholds
 
+_FILES_FOR_LIMITS = 1000
 _RULES = {
     "fixed": "at the fixed threshold",
     "eer": "at the threshold that they set (equal errors)",
@@ -27,9 +29,13 @@ _RULES = {
 }
 
 
-def unvalidated_card(recipe: Recipe, fitted: Fitted) -> ModelCard:
+def unvalidated_card(recipe: Recipe, fitted: Fitted, mapper: Mapper) -> ModelCard:
+    all_stated = recipe.quality.model_fields_set == QualityLimits.model_fields.keys()
+    measured = [] if all_stated else thin(fitted.taught, _FILES_FOR_LIMITS)
+    found = extract(measured, recipe.inputs, recipe.sampling, features=False, mapper=mapper)
+    faces = [face for one in found if one.observation for face in one.observation.qualities]
     covers = recipe.covers or tuple(sorted(set(fitted.train.attack_types.tolist()) - {""}))
-    card = recipe_card(recipe, fitted.learner.attention, FIXED)
+    card = recipe_card(recipe, fitted.learner.attention, FIXED, choose_limits(recipe, faces))
     sources = card.training_data or counted_sources(fitted.taught)
     return card.model_copy(update={"covers": covers, "training_data": sources})
 

@@ -7,6 +7,7 @@ import typer
 from facevet.cli.options import (
     ClusterName,
     ClusterOptions,
+    Overwrite,
     Profile,
     Settings,
     Workers,
@@ -24,6 +25,7 @@ def command(
         list[Path], typer.Argument(help="Class folders, manifests or research data sets.")
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The model file to write.")],
+    overwrite: Overwrite = False,
     settings: Settings = None,
     profile: Profile = None,
     cluster: ClusterName = None,
@@ -43,7 +45,7 @@ def command(
 
             options = parse_overrides(cluster_options or ())
             mapper = stack.enter_context(open_cluster(cluster or "local", workers, options)).map
-        trained = train(loaded, data, out, mapper=mapper)
+        trained = train(loaded, data, out, mapper=mapper, overwrite=overwrite)
     typer.echo(printable("\n".join(_summary(trained))))
 
 

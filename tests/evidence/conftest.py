@@ -20,6 +20,8 @@ def liveness_model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def run_check(liveness_model):
     def run(*words, model=liveness_model):
-        return CliRunner().invoke(app, ["check", "--model", *map(str, (model, *words))])
+        return CliRunner().invoke(
+            app, ["check", "--task=liveness", "--model", *map(str, (model, *words))]
+        )
 
     return run

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from facevet.explaining.suspects import suspect_rows
-from facevet.report.evidence.phrases import moment
+from facevet.pipeline.phrases import moment
 from facevet.report.evidence.timeline import timelines
 
 

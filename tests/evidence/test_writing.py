@@ -10,7 +10,7 @@ from facevet import Checker
 from facevet.core.errors import FacevetError
 from facevet.report.evidence import EvidenceReport
 from facevet.report.evidence.exhibits import MANY
-from tests.support.media import as_attack, head, portrait, save, scene, write_video
+from tests.support.media import as_attack, head, moving, portrait, save, scene, write_video
 from tests.support.models import write_model
 
 LIVE = scene((head(), 60, 20))
@@ -64,7 +64,7 @@ def test_a_bad_destination_is_refused_before_any_check(run_check, report, cause)
 
 def test_an_interrupted_run_leaves_the_earlier_report(run_check, liveness_model):
     run_check("wall.jpg", "--report", "report.html")
-    before, checker = contents(), Checker(model=liveness_model)
+    before, checker = contents(), Checker("liveness", liveness_model)
     report = EvidenceReport("report.html", ["live.jpg"], checker.models)
     with pytest.raises(KeyboardInterrupt), report:
         report.add(checker.check("live.jpg"))
@@ -74,7 +74,7 @@ def test_an_interrupted_run_leaves_the_earlier_report(run_check, liveness_model)
 
 @pytest.mark.parametrize("change", [Path.unlink, lambda path: save(path, as_attack(LIVE))])
 def test_a_verdict_is_never_shown_with_the_hash_of_other_content(liveness_model, change):
-    checker = Checker(model=liveness_model)
+    checker = Checker("liveness", liveness_model)
     with EvidenceReport("report.html", [Path("live.jpg")], checker.models) as report:
         result = checker.check("live.jpg")
         change(Path("live.jpg"))
@@ -91,14 +91,15 @@ def test_a_map_that_fails_does_not_cost_the_verdict(run_check):
     assert "Not every picture could be made" in Path("report.html").read_text("utf-8")
 
 
-def test_a_model_that_averages_away_a_short_fake_says_so(run_check):
-    write_video(Path("clip.mp4"), [LIVE] * 12 + [as_attack(LIVE)] * 2, fps=2)
+def test_a_model_that_averages_does_not_pass_a_short_fake(run_check):
+    write_video(Path("clip.mp4"), moving([LIVE] * 12 + [as_attack(LIVE)] * 2), fps=2)
     model = write_model(Path("model.onnx"), pooling={"rule": "mean"})
     outcome = run_check("clip.mp4", "--face", "largest", "--report", "report.html", model=model)
-    assert outcome.exit_code == 0
+    assert outcome.exit_code == 3
     page = Path("report.html").read_text("utf-8")
     for words in (
         "averages over the whole clip",
+        "some frames look like an attack",
         "2 of 14 judged frames reach the attack threshold",
         "Any face but the largest",
         "no measured error rates",
@@ -107,7 +108,7 @@ def test_a_model_that_averages_away_a_short_fake_says_so(run_check):
 
 
 def test_a_large_job_holds_no_pictures_in_memory(liveness_model):
-    checker = Checker(model=liveness_model)
+    checker = Checker("liveness", liveness_model)
     files = [str(save(Path(f"{number}.jpg"), LIVE)) for number in range(MANY + 10)]
     results = list(map(checker.check, files))
     with EvidenceReport("report.html", files, checker.models) as report:

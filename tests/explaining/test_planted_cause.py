@@ -31,7 +31,10 @@ VIT = {
 def photo(path, seed, mark_at=None):
     pixels = room(np.random.default_rng(seed)) // 4 + 96
     face = head(40)
-    pixels[37 : 37 + len(face), 37 : 37 + len(face)] = face
+    # With a hard edge, the head would be taken for a picture on a slide.
+    ramp = np.minimum(np.minimum(np.arange(len(face)), np.arange(len(face))[::-1]) / 8, 1)
+    opacity, behind = np.outer(ramp, ramp)[..., None], pixels[37:, 37:][: len(face), : len(face)]
+    behind[:] = opacity * face + (1 - opacity) * behind
     if mark_at:
         x, y = mark_at
         pixels[y : y + MARK, x : x + MARK] = 0
@@ -64,7 +67,7 @@ def explained(trained, folder, corner):
     """The explanation of a new photo, and the mark's middle as shares of the crop."""
     path = photo(folder / "marked.png", 999, corner)
     explanation = explain(path, model=trained.path)
-    assert explanation.score == check(path, model=trained.path).liveness.score > 0.5
+    assert explanation.score == check(path, "liveness", trained.path).liveness.score > 0.5
     region = crop_region((SIDE, SIDE), Face(explanation.box), trained.card.inputs["face"])
     return explanation, (np.add(corner, MARK / 2) - region[:2]) / region.width
 

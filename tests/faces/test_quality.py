@@ -1,4 +1,5 @@
-from typing import get_args
+import inspect
+import re
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ from facevet.core.types import Box, Face
 from facevet.faces.detection import detect_faces
 from facevet.faces.limits import QualityLimits
 from facevet.faces.quality import measure_quality
-from facevet.faces.reasons import REASONS, Reason
+from facevet.faces.reasons import REASONS
+from facevet.pipeline import detectors, judging
 from tests.support.media import portrait
 
 LIMITS = QualityLimits(
@@ -54,7 +56,10 @@ def test_each_degradation_gets_its_own_reason(reason):
 
 
 def test_every_reason_has_words():
-    assert set(REASONS) == set(get_args(Reason))
+    source = "".join(inspect.getsource(part) for part in (QualityLimits, judging, detectors))
+    codes = re.findall(r'(?:reason=|^ +)"([a-z_]+)"[:)]', source, re.MULTILINE)
+    assert len(codes) > 10
+    assert set(codes) <= set(REASONS)
 
 
 @given(st.integers(-80, 80), st.integers(-80, 80), st.integers(1, 200), st.integers(1, 200))

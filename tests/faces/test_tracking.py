@@ -1,5 +1,9 @@
+import numpy as np
+
 from facevet.core.types import Box, Face
 from facevet.faces.tracking import tracker_for
+
+GREY = np.full((24, 24, 3), 128, np.uint8)
 
 
 def face(x, width=100):
@@ -9,7 +13,7 @@ def face(x, width=100):
 def followed(choice, *frames):
     """For each frame, the x of each track's face."""
     tracker = tracker_for(choice)
-    tracks = (tracker.follow(faces, step / 2) for step, faces in enumerate(frames))
+    tracks = (tracker.follow(faces, step / 2, lambda _: GREY) for step, faces in enumerate(frames))
     return [{track: face.box.x for track, face in faces.items()} for faces in tracks]
 
 

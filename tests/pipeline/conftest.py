@@ -17,4 +17,4 @@ def swap_model(model):
 
 @pytest.fixture(scope="package")
 def checker(model):
-    return Checker(model=model)
+    return Checker("liveness", model)

@@ -1,6 +1,7 @@
 import io
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import av
 import cv2
@@ -15,7 +16,7 @@ from facevet.datasets.extraction import observe
 from facevet.media.sampling import Sampling
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.judging import judge
-from tests.support.media import as_attack, head, portrait, save, scene, write_video
+from tests.support.media import as_attack, head, moving, portrait, save, scene, write_video
 from tests.support.models import write_model
 
 LIVE = scene((head(), 60, 20))
@@ -26,7 +27,7 @@ IN_RGB = {"colour_order": "rgb"}
 
 def test_every_kind_of_source_gives_the_same_result(checker, model, tmp_path):
     path = save(tmp_path / "live.jpg", LIVE)
-    expected = facevet.check(path, model=model)
+    expected = facevet.check(path, "liveness", model)
     assert (expected.path, expected.verdict) == (str(path), "bona_fide")
     pixels = np.asarray(Image.open(path))
     results = [
@@ -83,7 +84,8 @@ def test_a_file_is_an_attack_if_any_face_is_unless_another_is_chosen(checker):
     [
         (130, head(30), "bona_fide", False),
         (70, head(30), "undetermined", True),
-        (180, as_attack(head(50)), "attack", True),
+        (180, as_attack(head(50)), "undetermined", True),
+        (90, as_attack(head(60)), "attack", True),
         (180, as_attack(head(50)) // 5, "undetermined", True),
     ],
 )
@@ -98,7 +100,7 @@ def test_only_a_bystander_too_small_to_judge_is_left_out(
 def test_someone_who_passes_in_the_background_is_left_out(checker):
     alone = scene((head(180), 0, 0), size=(560, 400))
     passed = scene((head(180), 0, 0), (head(50), 420, 40), size=(560, 400))
-    result = checker.check([alone, passed, alone, alone], **IN_RGB)
+    result = checker.check(moving([alone, passed, alone, alone]), **IN_RGB)
     assert (result.verdict, [face.counts for face in result.faces]) == ("bona_fide", [True, False])
 
 
@@ -162,7 +164,7 @@ def test_moving_live_frames_do_not_outvote_an_attack_that_is_held(checker, tmp_p
 
 
 def test_a_video_that_breaks_off_is_never_bona_fide(checker, tmp_path):
-    content = write_video(tmp_path / "live.mkv", [LIVE] * 30).read_bytes()
+    content = write_video(tmp_path / "live.mkv", moving([LIVE] * 30)).read_bytes()
     assert checker.check(content).verdict == "bona_fide"
     result = checker.check(content[:-200], name="cut.mkv")
     assert (result.status, result.verdict) == ("error", "undetermined")
@@ -210,8 +212,9 @@ def test_each_task_samples_as_its_own_card_says(model, tmp_path):
     burst = [LIVE] + [ATTACK] * 11
     both = Checker("all", [model, sparse])
     result = both.check(burst, **IN_RGB)
+    alone = both.check(burst, task="liveness", **IN_RGB).liveness
     assert (result.verdict, result.deepfake.verdict) == ("attack", "bona_fide")
-    assert result.liveness == both.check(burst, task="liveness", **IN_RGB).liveness
+    assert replace(result.liveness, not_checked=()) == replace(alone, not_checked=())
 
 
 def test_threads_that_share_a_checker_get_their_own_results(checker):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from facevet.faces.quality import Quality
 from facevet.pipeline.card import Pooling
-from facevet.pipeline.judging import Judgement, judge
+from facevet.pipeline.judging import Finding, judge
 from facevet.pipeline.pooling import pool
 from tests.support.models import model_card
 
@@ -34,23 +34,23 @@ def judged(scores, sampled=None, card=CARD):
     ],
 )
 def test_a_photo_keeps_its_score_and_a_tie_goes_against_it(score, verdict, reason):
-    assert judged([score]) == Judgement(verdict, score, reason)
+    assert judged([score]) == Finding(verdict, score, reason)
 
 
 @pytest.mark.parametrize("score", [0.0, 1.0])
 def test_a_poor_face_is_undetermined_whatever_its_score(score):
-    assert judge(CARD, [score], [0], [DARK], 1) == Judgement("undetermined", None, "too_dark")
+    assert judge(CARD, [score], [0], [DARK], 1) == Finding("undetermined", None, "too_dark")
 
 
 def test_no_face_and_a_glimpse_are_never_bona_fide():
-    assert judged([], sampled=8).reason == "no_face"
-    assert judged([0.0, 0.0], sampled=8) == Judgement("undetermined", None, "too_few_frames")
+    assert judged([], sampled=8).verdict == "undetermined"
+    assert judged([0.0, 0.0], sampled=8) == Finding("undetermined", None, "too_few_frames")
 
 
 def test_a_few_good_frames_do_not_make_an_attack_clip_live():
     assert judged([0.0] * 6 + [0.7] * 6 + [0.0] * 2).verdict == "attack"
     assert judged([0.0, 0.7, 0.0, 0.7]).verdict == "attack"
-    assert judged([0.0, 0.0, 0.0] + [POOR] * 9) == Judgement("undetermined", None, "too_dark")
+    assert judged([0.0, 0.0, 0.0] + [POOR] * 9) == Finding("undetermined", None, "too_dark")
 
 
 def test_a_blink_of_poor_frames_is_forgiven():
@@ -106,3 +106,22 @@ def test_the_worst_window_lies_between_the_mean_and_the_worst_frame(scores):
     times = np.arange(len(scores)) / 2
     assert pool(scores, times, Pooling(rule="mean")) == pytest.approx(np.mean(scores))
     assert np.mean(scores) <= pool(scores, times, CARD.pooling) <= max(scores) + 1e-5
+
+
+def test_withheld_passes_do_not_grow_with_the_length_of_a_clip():
+    generator = np.random.default_rng(2)
+
+    def stopped(frames):
+        clips = (noisy_scores(generator, frames, centre=-1.5).tolist() for _ in range(300))
+        return np.mean([judged(clip).reason == "suspect_frames" for clip in clips])
+
+    short = stopped(20)
+    assert short > 0.02
+    assert max(stopped(frames) for frames in (80, 240, 1200)) <= short
+
+
+@given(st.integers(0, 300), st.integers(0, 300))
+def test_two_sure_frames_in_a_row_stop_a_clip_of_any_length(before, after):
+    scores = noisy_scores(np.random.default_rng(before), before + after + 2, centre=-4)
+    scores[before : before + 2] = 0.97
+    assert judged(scores.tolist()).verdict != "bona_fide"

@@ -70,3 +70,10 @@ def scene(*placed, size=(320, 240)):
     for pixels, x, y in placed:
         canvas.paste(Image.fromarray(pixels), (x, y))
     return np.asarray(canvas)
+
+
+def moving(frames):
+    """The frames, swaying by a few pixels: one picture repeated would be a frozen video."""
+    sways = np.random.default_rng(0).integers(0, 4, (len(frames), 2))
+    sways[:, 0] += 4 * (np.arange(len(frames)) % 2)
+    return [np.roll(frame, sway, axis=(1, 0)) for frame, sway in zip(frames, sways, strict=True)]

@@ -106,7 +106,7 @@ def _left_out(footage: Footage) -> Iterator[str]:
 
 def _failures(footage: Footage, label: Label) -> str:
     return "; ".join(
-        f"in {count:,}, {REASONS[reason].words} ({REASONS[reason].hint})"
+        f"in {count:,}, {REASONS[reason].words} ({REASONS[reason].at_the_camera})"
         for (own, reason), count in footage.left_out.most_common()
         if own == label
     )

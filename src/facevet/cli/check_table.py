@@ -1,25 +1,23 @@
 """The results of `check`, for people."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import get_args
+from collections.abc import Iterable
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from facevet.cli.terminal import printable
+from facevet.cli.terminal import one_line, printable
+from facevet.core.tasks import TASKS, attacks_in_words, covered_in_words
 from facevet.core.types import Task
-from facevet.faces.reasons import REASONS
-from facevet.pipeline.results import Result, TaskResult
-from facevet.report.coverage import TASK_ATTACKS, attacks_in_words, covered_in_words
+from facevet.faces.reasons import wording
+from facevet.pipeline.results import FaceResult, Result
 
 _STYLES = {"bona_fide": "green", "attack": "bold red", "undetermined": "yellow", "error": "red"}
 _UNFOLDED_WIDTH = 1000
 _ROWS_A_PAGE = 500
-_MOST_STRETCHES = 5
 
-_Row = tuple[str, str, str, str, str]
+_Row = tuple[str, str, str, str]
 
 
 class CheckTable:
@@ -28,20 +26,22 @@ class CheckTable:
     def __init__(self) -> None:
         self._rows: list[_Row] = []
         self._totals: Counter[str] = Counter()
-        self._tasks: Mapping[Task, TaskResult] = {}
+        self._covers: dict[Task, tuple[str, ...]] = {}
 
     def add(self, result: Result) -> None:
-        name = printable(result.path or "").replace("\n", r"\n")
-        self._tasks = result.tasks
+        name = one_line(result.path or "")
+        self._covers = {task: judged.covers for task, judged in result.tasks.items()}
         self._totals["error" if result.error else result.verdict] += 1
         if result.error:
-            self._rows.append((name, "", "error", "", REASONS["unreadable"].words))
+            self._rows.append((name, "error", "", wording("unreadable").words))
             return
-        self._add_rows(name, result.tasks)
-        if len(result.faces) > 1:
-            for face in result.faces:
-                note = "" if face.counts else "bystander, not counted"
-                self._add_rows(f"  face {','.join(map(str, face.box))}", face.tasks, note)
+        deciding = result.tasks[result.deciding_task]
+        advice = f" {deciding.hint.capitalize()}." if deciding.hint else ""
+        self._rows.append((name, result.verdict, _scores(result), result.summary + advice))
+        for number, face in enumerate(result.faces if len(result.faces) > 1 else (), 1):
+            note = face.summary if face.counts else "In passing, and not counted."
+            where = f"  face {number} at {','.join(map(str, face.box))}"
+            self._rows.append((where, face.verdict, _scores(face), note))
 
     def print(self) -> None:
         console = Console(highlight=False, markup=False, emoji=False)
@@ -52,42 +52,29 @@ class CheckTable:
         if self._totals.total() > 1:
             counts = ", ".join(f"{count} {word}" for word, count in self._totals.most_common())
             console.print(f"{self._totals.total()} files: {counts}.")
-        for task, result in self._tasks.items():
-            covers = printable(covered_in_words(result.covers))
-            console.print(
-                f"The {task} check covers {covers} only. "
-                f"Not checked: {attacks_in_words(result.not_checked)}."
-            )
-        for task in get_args(Task):
-            if task not in self._tasks:
-                console.print(
-                    f"The {task} check ({TASK_ATTACKS[task]}) was not run: add --task all."
-                )
-
-    def _add_rows(self, name: str, tasks: Mapping[Task, TaskResult], note: str = "") -> None:
-        for task, result in tasks.items():
-            score = "" if result.score is None else f"{result.score:.3f}"
-            self._rows.append((name, task, result.verdict, score, note or _note(result)))
-            name = ""
+        for task, facts in TASKS.items():
+            if task not in self._covers:
+                attacks = attacks_in_words(facts.looks_for)
+                console.print(f"The {task} check ({attacks}) was not run: add --task all.")
+                continue
+            beyond = [kind for kind in facts.beyond if kind not in self._covers[task]]
+            covers = printable(covered_in_words(self._covers[task]))
+            rest = f" Not checked: {attacks_in_words(beyond)}." if beyond else ""
+            console.print(f"The {task} check covers {covers} only.{rest}")
 
 
 def _table(rows: Iterable[_Row]) -> Table:
     table = Table(
         Column("File", overflow="fold"),
-        Column("Task", no_wrap=True),
         Column("Verdict", no_wrap=True),
-        Column("Score", justify="right", no_wrap=True),
-        "Note",
+        Column("Scores", justify="right", no_wrap=True),
+        "Finding",
     )
-    for name, task, verdict, score, note in rows:
-        table.add_row(Text(name), task, Text(verdict, _STYLES[verdict]), score, Text(note))
+    for name, verdict, scores, note in rows:
+        table.add_row(Text(name), Text(verdict, _STYLES[verdict]), scores, Text(note))
     return table
 
 
-def _note(result: TaskResult) -> str:
-    if result.reason:
-        return ": ".join(REASONS[result.reason])
-    stretches = [f"{start:.1f}-{end:.1f} s" for start, end in result.flagged]
-    if len(stretches) > _MOST_STRETCHES:
-        stretches[_MOST_STRETCHES:] = [f"{len(stretches) - _MOST_STRETCHES} more"]
-    return f"at {', '.join(stretches)}" if stretches else ""
+def _scores(judged: Result | FaceResult) -> str:
+    scores = ((task, result.score) for task, result in judged.tasks.items())
+    return "\n".join(f"{task} {score:.3f}" for task, score in scores if score is not None)

@@ -63,7 +63,7 @@ def judge_sample(
 ) -> ScoredSample:
     """The verdict of a sample's frame scores. It does not need the sample's inputs."""
     seen = extracted.observation
-    if seen is None:
+    if not seen:
         return ScoredSample(extracted.sample, "undetermined", None, extracted.reason)
     frames = []
     for index, time, score, quality in zip(

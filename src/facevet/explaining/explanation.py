@@ -8,12 +8,13 @@ import numpy as np
 from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
+from facevet.core.tasks import TASKS
 from facevet.core.threads import checking_threads
 from facevet.core.types import Box, Face, Pixels, Task
 from facevet.explaining.attention import AttentionMaps, attention_maps
 from facevet.explaining.occlusion import FINE, OcclusionMap, occlusion_map
 from facevet.explaining.suspects import face_at, suspect_rows
-from facevet.faces.reasons import REASONS
+from facevet.faces.reasons import wording
 from facevet.media.clips import Frame
 from facevet.media.opening import open_clip
 from facevet.media.sources import Source
@@ -50,28 +51,29 @@ def explain(
     if isinstance(source, Image.Image | np.ndarray | list | tuple):
         raise FacevetError("Give the path or the bytes of a file to explain, not its pixels.")
     checker = Checker(task, model)
-    if len(checker.models) > 1:
-        raise FacevetError("Explain one task at a time: liveness or deepfake.")
-    [(task, loaded)] = checker.models.items()
-    result = checker.check(source, face=face)
+    task, *others = checker.plan().required
+    if others:
+        raise FacevetError(f"Explain one task at a time: {' or '.join(TASKS)}.")
+    result = checker.check(source, face=face, task=task)
     if result.error:
         raise MediaError(result.error)
     suspects = [
         (seen, row) for seen in result.faces for row in suspect_rows(seen, seen.tasks[task], 1)
     ]
     if not suspects:
-        reason = REASONS[result.tasks[task].reason or "no_face"]
+        reason = wording(result.tasks[task].reason or "no_face")
         raise FacevetError(f"There is no score to explain: {reason.words}.")
     seen, row = max(suspects, key=lambda suspect: suspect[0].tasks[task].score or 0)
-    with open_clip(source) as clip:
+    with open_clip(source, part=seen.part) as clip:
         [frame] = clip.frames([seen.frames[row]])
-        return explain_face(loaded, frame, face_at(seen, row))
+        return explain_face(checker.models[task], frame, face_at(seen, row))
 
 
 def explain_face(model: Model, frame: Frame, face: Face, positions: int = FINE) -> Explanation:
     """From the very crops that a check scores."""
     specs = model.card.inputs
-    crops = {name: Sighting(frame, face).crop(spec) for name, spec in specs.items()}
+    sighting = Sighting(frame, face)
+    crops = {name: sighting.crop(spec) for name, spec in specs.items()}
     inputs = {name: featurise(crops[name], spec) for name, spec in specs.items()}
 
     def score_with(name: str, crop: Pixels) -> float:

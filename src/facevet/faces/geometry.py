@@ -36,6 +36,11 @@ def scaled(face: Face, factor: float) -> Face:
     return Face(Box(x, y, max(width, 1), max(height, 1)), landmarks, face.confidence)
 
 
+def moved(face: Face, right: int, down: int) -> Face:
+    box = face.box._replace(x=face.box.x + right, y=face.box.y + down)
+    return Face(box, tuple((x + right, y + down) for x, y in face.landmarks), face.confidence)
+
+
 def roll_degrees(face: Face) -> float:
     """From the eyes to the mouth: in profile the line between the eyes is too short to trust."""
     if not face.landmarks:

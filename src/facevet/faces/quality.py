@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facevet.core.types import Box, Face, Pixels
-from facevet.faces.geometry import intersection, roll_degrees, scaled
+from facevet.faces.geometry import intersection, roll_degrees
 
 MEASURED_PIXELS = 96
 """A face is brought to this size first, so that the measures don't depend on its own."""
@@ -43,9 +43,8 @@ class Quality(NamedTuple):
     """How far the face leans, 0 to 180. 0 without landmarks."""
 
 
-def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
-    """`pixels` may be a copy that is `scale` times the size of the face's picture."""
-    box = scaled(face, scale).box
+def measure_quality(pixels: Pixels, face: Face) -> Quality:
+    box = face.box
     height, width = pixels.shape[:2]
     frame = Box(0, 0, width, height)
     seen = intersection(box, frame)
@@ -68,7 +67,7 @@ def measure_quality(pixels: Pixels, face: Face, scale: float = 1.0) -> Quality:
         blockiness=_blockiness(region),
         noise=np.sort(np.abs(residual), None)[residual.size // 2] / (6 * 0.6745),
         context=min(height, width) / math.sqrt(box.area),
-        visible=min(_share_inside(part, frame) for part in (box, _features(scaled(face, scale)))),
+        visible=min(_share_inside(part, frame) for part in (box, _features(face))),
         colour=float(spread.mean()),
         roll_degrees=roll_degrees(face),
     )

@@ -1,45 +1,59 @@
 """Why a face is undetermined: stable codes, and their words."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple, TypeAlias
 
-Reason = Literal[
-    "unreadable",
-    "no_face",
-    "face_too_small",
-    "face_rotated",
-    "too_dark",
-    "too_bright",
-    "cropped_too_tightly",
-    "face_cut_off",
-    "low_contrast",
-    "no_colour",
-    "too_blurred",
-    "too_compressed",
-    "too_noisy",
-    "too_few_frames",
-    "uncertain",
-]
+Reason: TypeAlias = str
+"""A key of `REASONS`, or a code of someone's own detector."""
 
 
 class Wording(NamedTuple):
     words: str
-    hint: str
+    at_the_camera: str = "try again"
+    """Advice for the person who is being checked."""
+    for_a_file: str = "ask for the original, or for another picture"
+    """Advice for someone who received the picture and can't take it again."""
 
+
+_WIDER = "ask for the uncropped original"
+_LOOK = "look at the file yourself"
+_BOX = "give one face's box as x, y, width and height"
+_CORNERS = "name the corners, as in x1=10,y1=20,x2=110,y2=150"
 
 REASONS: dict[Reason, Wording] = {
-    "unreadable": Wording("the file can't be read", "send another file"),
+    "unreadable": Wording("the file can't be read", "send another file", "ask for it again"),
     "no_face": Wording("no face found", "face the camera"),
-    "face_too_small": Wording("the face is too small", "move closer"),
-    "face_rotated": Wording("the face is on its side or upside down", "turn the picture upright"),
+    "box_unclear": Wording("the box does not clearly fit one face", _BOX, _BOX),
+    "box_of_corners": Wording(
+        "the box looks like two corners, not x, y, width and height", _CORNERS, _CORNERS
+    ),
+    "face_too_small": Wording("the face is too small", "move closer", "ask for a larger copy"),
+    "face_rotated": Wording(
+        "the face is on its side or upside down", "turn the picture upright", "turn it upright"
+    ),
     "too_dark": Wording("the face is too dark", "more light"),
     "too_bright": Wording("the face is overexposed", "less light"),
-    "cropped_too_tightly": Wording("the picture is cropped too tightly", "move back"),
-    "face_cut_off": Wording("the face is cut off by an edge", "move to the middle"),
+    "cropped_too_tightly": Wording("the picture is cropped too tightly", "move back", _WIDER),
+    "face_cut_off": Wording("the face is cut off by an edge", "move to the middle", _WIDER),
     "low_contrast": Wording("the face is washed out", "avoid glare and clean the lens"),
     "no_colour": Wording("the picture is grey", "use a colour camera"),
     "too_blurred": Wording("the face is too blurred", "hold still"),
     "too_compressed": Wording("the picture is too compressed", "send the original"),
     "too_noisy": Wording("the picture is too noisy", "more light"),
-    "too_few_frames": Wording("the face is in too few frames", "stay in view for longer"),
-    "uncertain": Wording("the score lies between the thresholds", "try again in even light"),
+    "too_few_frames": Wording(
+        "the face is in too few frames", "stay in view for longer", "ask for a longer clip"
+    ),
+    "frozen": Wording(
+        "the video repeats one picture", "check that the camera is running", "check it as a photo"
+    ),
+    "suspect_frames": Wording("some frames look like an attack", for_a_file=_LOOK),
+    "picture_in_view": Wording(
+        "a smaller face looks like a picture, such as a poster",
+        "keep other faces and pictures out of view",
+        "choose the face to judge",
+    ),
+    "uncertain": Wording("the score lies between the thresholds", "try again in even light", _LOOK),
 }
+
+
+def wording(reason: Reason) -> Wording:
+    return REASONS.get(reason) or Wording(reason.replace("_", " "), for_a_file=_LOOK)

@@ -4,10 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
+from typing import Any
 
 from facevet.core.threads import checking_threads, map_threads
 from facevet.pipeline.checker import Checker
-from facevet.pipeline.options import FaceOption
 from facevet.pipeline.results import Result
 from facevet.pipeline.verdicts import error_result
 
@@ -18,8 +18,8 @@ _FILES_AHEAD = 16
 def check_files(
     checker: Checker,
     files: Sequence[str],
-    face: FaceOption = None,
     advance: Callable[[float], None] = lambda _: None,
+    **options: Any,
 ) -> Generator[Result, None, None]:
     """Results in the order given. `advance` is told of each further fraction of a file."""
     abandoned = threading.Event()
@@ -35,9 +35,9 @@ def check_files(
             reported = done / total
 
         if os.path.isdir(file) and os.access(file, os.R_OK):  # noqa: PTH112
-            result = error_result(file, "The folder holds no photos or videos.", checker.models)
+            result = error_result(checker.plan(), file, "The folder holds no photos or videos.")
         else:
-            result = checker.check(file, face=face, progress=progress)
+            result = checker.check(file, camera=False, progress=progress, **options)
         advance(1 - reported)
         return result
 

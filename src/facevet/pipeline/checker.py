@@ -1,52 +1,68 @@
 """The Python interface."""
 
-import io
+import math
 import os
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy
 from functools import cache
-from typing import Any
-
-import numpy as np
-from PIL import Image
+from typing import Any, cast
 
 from facevet.core.errors import FacevetError, MediaError
+from facevet.core.tasks import TASKS
 from facevet.core.threads import checking_threads
 from facevet.core.types import Task
 from facevet.faces.yunet.network import load_detector
-from facevet.media.clips import Clip
-from facevet.media.memory import ColourOrder, Decoded, decoded_clips
-from facevet.media.opening import open_clip
-from facevet.media.sources import Source
+from facevet.media.memory import ColourOrder, Decoded
+from facevet.media.opening import open_source
+from facevet.media.sources import Source, is_source, name_of, opened
+from facevet.pipeline.detectors import Detector, FrozenVideo, ModelDetector
 from facevet.pipeline.model import Model
 from facevet.pipeline.options import (
     FaceOption,
     ModelOption,
-    TaskOption,
+    ThresholdOption,
     load_models,
     named_tasks,
     parse_face,
+    parse_thresholds,
 )
 from facevet.pipeline.results import Result
-from facevet.pipeline.scoring import Progress, score_clip
-from facevet.pipeline.verdicts import error_result, file_result
+from facevet.pipeline.verdicts import Plan, error_result
+from facevet.pipeline.watching import Progress, Watch
+
+_BUILT_IN: tuple[Detector, ...] = (FrozenVideo(),)
 
 
 class Checker:
     """Loads its models once. Any number of threads may share it.
 
-    `task` defaults to that of `model`, or else to liveness. Each model file replaces the bundled
-    one of its task. `threads` is how many cores one check may use: 0 means all, and 1 is best
-    when many checks run at once.
+    With no `task`, both checks run: either can call an attack, and liveness decides a pass. Each
+    `model` file replaces the bundled one of its task, and so does a `ModelDetector` among the
+    further `detectors`. `threads` is how many cores one check may use: 0 means all, and 1 is
+    best when many checks run at once.
     """
 
     def __init__(
-        self, task: TaskOption = None, model: ModelOption = None, threads: int = 0
+        self,
+        task: str | None = None,
+        model: ModelOption = None,
+        threads: int = 0,
+        detectors: Sequence[Detector] = (),
     ) -> None:
         if threads < 0:
             raise FacevetError(f"threads must be 0 or more, not {threads}.")
         self._threads = threads or checking_threads()
-        self.models: Mapping[Task, Model] = load_models(task, model, self._threads)
+        own = [detector for detector in detectors if isinstance(detector, ModelDetector)]
+        files = [model] if isinstance(model, str | os.PathLike | Model) else model or ()
+        self.task, loaded = load_models(task, [*files, *(one.model for one in own)], self._threads)
+        self.models: Mapping[Task, Model] = loaded
+        self._scorers = {task: ModelDetector(model) for task, model in loaded.items()}
+        self._scorers |= {detector.task: detector for detector in own}
+        self._others = [one for one in (*_BUILT_IN, *detectors) if one not in own]
+        names = [detector.name for detector in (*self._scorers.values(), *self._others)]
+        if len(set(names)) < len(names) or any(one.task not in TASKS for one in detectors):
+            raise FacevetError(f"Each detector needs its own name, and a task: {', '.join(TASKS)}.")
         load_detector()
 
     def check(
@@ -54,57 +70,75 @@ class Checker:
         source: Source | Decoded,
         *,
         face: FaceOption = None,
-        task: TaskOption = None,
+        task: str | None = None,
+        threshold: ThresholdOption = None,
         colour_order: ColourOrder | None = None,
         fps: float = 10.0,
+        camera: bool | None = None,
         name: str | None = None,
         progress: Progress | None = None,
     ) -> Result:
-        """Judge a path, bytes, a binary file, a Pillow image, an array, or a burst of frames.
+        """Judge a path, bytes, a binary file, a data: URL, a Pillow image, an array, or a burst.
 
         `face` is "largest" or a box, and limits the verdict to that face. `task` picks among the
-        loaded models. Arrays are uint8 and need their `colour_order`; a burst has `fps` frames a
-        second. `name` becomes the result's `path`.
+        loaded models, and `threshold` replaces a model's own. Arrays are uint8 and need their
+        `colour_order`; a burst has `fps` frames a second. `name` becomes the result's `path`.
+
+        `camera` says whether hints are for a person at a camera. That is assumed for pixels, and
+        for an upload with a `face`, as a login sends it.
 
         A file that can't be read gives a result whose status is "error". A wrong call raises
         `FacevetError`.
         """
-        models, choice = self._models_for(task), parse_face(face)
-        if name is None and isinstance(source, str | os.PathLike):
-            name = os.fspath(source)
+        if camera is None:
+            camera = not is_source(source) or (face is not None and name_of(source) is None)
+        plan, name = self.plan(task, threshold, camera), name or name_of(source)
+        watch = Watch(plan, parse_face(face))
         try:
-            with self._open(source, colour_order, fps) as clip:
-                scored = score_clip(clip, models, choice, self._threads, progress)
+            with ExitStack() as stack:
+                if is_source(source):
+                    source = stack.enter_context(opened(cast(Source, source)))
+                    watch.inspect(source)
+                clips = stack.enter_context(open_source(source, colour_order, fps, self._threads))
+                watch.play(clips, self._threads, progress)
         except MediaError as error:
-            return error_result(name, str(error), models)
+            return error_result(plan, name, str(error))
         except MemoryError:
-            return error_result(name, "There is not enough memory for it. Scale it down.", models)
-        return file_result(name, scored, models)
+            return error_result(plan, name, "There is not enough memory for it. Scale it down.")
+        return watch.result(name)
 
-    def _models_for(self, task: TaskOption) -> Mapping[Task, Model]:
-        if task is None:
-            return self.models
-        tasks = named_tasks(task)
+    def watch(
+        self,
+        *,
+        face: FaceOption = None,
+        task: str | None = None,
+        threshold: ThresholdOption = None,
+        memory_seconds: float = math.inf,
+    ) -> Watch:
+        """Judge a camera frame by frame. Frames older than `memory_seconds` stop counting."""
+        if not memory_seconds > 0:
+            raise FacevetError(f"memory_seconds must be above 0, not {memory_seconds}.")
+        return Watch(self.plan(task, threshold, True), parse_face(face), memory_seconds)
+
+    def plan(
+        self, task: str | None = None, threshold: ThresholdOption = None, camera: bool = False
+    ) -> Plan:
+        """What a check with these options would run. It refuses wrong ones."""
+        choice = self.task if task is None else task
+        tasks = named_tasks(choice)
         if missing := [wanted for wanted in tasks if wanted not in self.models]:
             raise FacevetError(f"No {missing[0]} model is loaded. Start with the task {task!r}.")
-        return {wanted: self.models[wanted] for wanted in tasks}
-
-    def _open(
-        self, source: Any, colour_order: ColourOrder | None, fps: float
-    ) -> AbstractContextManager[Clip]:
-        if isinstance(source, Image.Image | np.ndarray | list | tuple):
-            return nullcontext(decoded_clips(source, colour_order, fps)[0])
-        is_file = hasattr(source, "read") and not isinstance(source, io.TextIOBase)
-        if is_file or isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-            return open_clip(source, self._threads)
-        raise FacevetError(
-            f"A {type(source).__name__} can't be checked. Give a path, bytes, a binary file, a "
-            "Pillow image, an array or a list of frames."
-        )
+        required = tuple(t for t in tasks if choice != "default" or TASKS[t].decides_by_default)
+        scorers = {task: copy(self._scorers[task]) for task in tasks}
+        for named, (low, high) in parse_thresholds(threshold, tasks, required).items():
+            band = {"accept_below": low, "reject_from": high}
+            scorers[named].card = scorers[named].card.model_copy(update=band)
+        others = tuple(detector for detector in self._others if detector.task in tasks)
+        return Plan(scorers, others, required, camera)
 
 
 def check(
-    source: Source | Decoded, task: TaskOption = None, model: ModelOption = None, **options: Any
+    source: Source | Decoded, task: str | None = None, model: ModelOption = None, **options: Any
 ) -> Result:
     """Judge one photo or video. The options are those of `Checker.check`.
 
@@ -116,5 +150,5 @@ def check(
 
 
 @cache
-def _bundled_checker(task: TaskOption) -> Checker:
+def _bundled_checker(task: str | None) -> Checker:
     return Checker(task)

@@ -8,13 +8,21 @@ from facevet.core.types import Verdict
 from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.pipeline.card import ModelCard
-from facevet.pipeline.pooling import Stretch, could_hide_an_attack, flagged_stretches, pool
+from facevet.pipeline.pooling import (
+    Stretch,
+    could_hide_an_attack,
+    flagged_stretches,
+    pool,
+    suspect_stretches,
+)
 
 LEAST_FRAMES = 3
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Finding:
+    """One detector's word on one person, or on a file. `flagged` are the seconds concerned."""
+
     verdict: Verdict
     score: float | None = None
     reason: Reason | None = None
@@ -33,31 +41,36 @@ def judge(
     times: Sequence[float],
     qualities: Sequence[Quality],
     sampled: int,
-) -> Judgement:
+) -> Finding:
     """Judge a face that was seen at `times`, out of the `sampled` frames of its file.
 
     The score of a frame that fails the card's quality limits is never read. Such frames can't
     make an attack, and too many of them withhold `bona_fide`, since they could hide one.
     """
-    if not len(times):
-        return Judgement("undetermined", reason="no_face")
     failures = [card.quality.failure(quality) for quality in qualities]
     good = [row for row, failure in enumerate(failures) if failure is None]
-    if len(good) < min(LEAST_FRAMES, sampled):
-        return _unjudged(failures)
     good_scores, good_times = [scores[row] for row in good], [times[row] for row in good]
+    if len(good) < max(min(LEAST_FRAMES, sampled), 1):
+        suspect = [
+            (t, t) for s, t in zip(good_scores, good_times, strict=True) if s >= card.reject_from
+        ]
+        if suspect:
+            return Finding("undetermined", max(good_scores), "suspect_frames", tuple(suspect))
+        return _unjudged(failures)
     score = pool(good_scores, good_times, card.pooling)
     verdict = verdict_for(card, score)
     if verdict == "attack":
         flagged = flagged_stretches(good_scores, good_times, card.pooling, card.reject_from)
-        return Judgement(verdict, score, flagged=flagged if sampled > 1 else ())
+        return Finding(verdict, score, flagged=flagged if sampled > 1 else ())
+    if stretches := suspect_stretches(good_scores, good_times, card.pooling, card.reject_from):
+        return Finding("undetermined", score, "suspect_frames", stretches)
     known = [None if failure else scores[row] for row, failure in enumerate(failures)]
     mostly_poor = 2 * len(good) <= len(times)
     if mostly_poor or could_hide_an_attack(known, times, card.pooling, card.reject_from):
         return _unjudged(failures)
-    return Judgement(verdict, score, "uncertain" if verdict == "undetermined" else None)
+    return Finding(verdict, score, "uncertain" if verdict == "undetermined" else None)
 
 
-def _unjudged(failures: Sequence[Reason | None]) -> Judgement:
+def _unjudged(failures: Sequence[Reason | None]) -> Finding:
     commonest = Counter(filter(None, failures)).most_common(1)
-    return Judgement("undetermined", reason=commonest[0][0] if commonest else "too_few_frames")
+    return Finding("undetermined", reason=commonest[0][0] if commonest else "too_few_frames")

@@ -1,61 +1,136 @@
-"""Reading the `task`, `model` and `face` options, alike for the command, Python and HTTP."""
+"""Reading the options of a check, alike for the command, Python and HTTP."""
 
+import json
 import os
-from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from facevet.core.errors import FacevetError, ModelError
+from facevet.core.tasks import TASK_CHOICES, TASKS
+from facevet.core.threads import map_threads
 from facevet.core.types import Box, Task
-from facevet.faces.tracking import Choice
 from facevet.pipeline.model import Model
 
-TaskOption: TypeAlias = Literal["liveness", "deepfake", "all"] | None
+if TYPE_CHECKING:
+    from facevet.faces.tracking import Choice
+
 GivenModel: TypeAlias = str | os.PathLike[str] | Model
 ModelOption: TypeAlias = GivenModel | Sequence[GivenModel] | None
-FaceOption: TypeAlias = str | Sequence[float] | None
+FaceOption: TypeAlias = str | Sequence[float] | Mapping[str, Any] | None
+Band: TypeAlias = str | float | Sequence[float]
+ThresholdOption: TypeAlias = Band | Mapping[str, Band] | None
 
 _LARGEST_COORDINATE = 10**6
+_SIZED = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
+_CORNERS = (
+    ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax")
+)  # fmt: skip
 
 
-def named_tasks(task: str) -> tuple[Task, ...]:
-    if task not in (*get_args(Task), "all"):
-        raise FacevetError(f"Unknown task {task!r}. Choose liveness, deepfake or all.")
-    return tuple(known for known in get_args(Task) if task in (known, "all"))
+def named_tasks(choice: str) -> tuple[Task, ...]:
+    if choice not in TASK_CHOICES:
+        raise FacevetError(
+            f"Unknown task {reprlib.repr(choice)}. Choose {', '.join(TASKS)} or all."
+        )
+    return tuple(task for task in TASKS if choice == task or choice not in TASKS)
 
 
-def load_models(task: str | None, files: ModelOption, threads: int) -> dict[Task, Model]:
-    """The given models, and the bundled ones for the rest of `task`."""
-    tasks = named_tasks(task) if task is not None else ()
+def load_models(
+    choice: str | None, files: ModelOption, threads: int
+) -> tuple[str, dict[Task, Model]]:
+    """The task that is meant, and its models: those given, and bundled ones for the rest."""
     given: dict[Task, Model] = {}
     for file in [files] if isinstance(files, str | os.PathLike | Model) else files or ():
         model = file if isinstance(file, Model) else Model.load(os.fspath(file), threads)
-        own_task = model.card.task
-        if own_task in given:
+        task = model.card.task
+        if task in given:
+            raise ModelError(f"{model.origin} is a second {task} model. Give one for each task.")
+        if choice is not None and task not in named_tasks(choice):
             raise ModelError(
-                f"{model.origin} is a second {own_task} model. Give one for each task."
+                f"{model.origin} is a {task} model, but the task is {choice}. Leave the task out."
             )
-        if tasks and own_task not in tasks:
-            raise ModelError(
-                f"{model.origin} is a {own_task} model, but the task is {task}. Leave the task out."
-            )
-        given[own_task] = model
-    if not tasks:
-        tasks = tuple(known for known in get_args(Task) if known in given) or ("liveness",)
-    return {known: given.get(known) or Model.load(known, threads) for known in tasks}
+        given[task] = model
+    if choice is None:
+        # A model that someone names is meant to decide, which the default may not let it.
+        by_default = all(TASKS[task].decides_by_default for task in given)
+        choice = "default" if by_default else "all" if len(given) > 1 else next(iter(given))
+    tasks = named_tasks(choice)
+    models = map_threads(lambda task: given.get(task) or Model.load(task, threads), tasks)
+    return choice, dict(zip(tasks, models, strict=True))
 
 
-def parse_face(face: FaceOption) -> Choice:
+def parse_face(face: FaceOption) -> "Choice":
     if face is None:
         return None
     if isinstance(face, str) and face == "largest":
         return "largest"
     try:
-        box = Box(*(round(float(n)) for n in (face.split(",") if isinstance(face, str) else face)))
-    except (TypeError, ValueError, OverflowError):
+        box = Box(*(round(float(number)) for number in _box_numbers(face)))
+    except (TypeError, ValueError, OverflowError, RecursionError):
         box = Box(0, 0, 0, 0)
-    if min(box.width, box.height) < 1 or max(map(abs, box)) > _LARGEST_COORDINATE:
+    if min(box.width, box.height) < 2 or max(map(abs, box)) > _LARGEST_COORDINATE:
         raise FacevetError(
-            f"The face must be 'largest' or X,Y,W,H in pixels, such as 200,120,160,200, "
-            f"not {face!r}."
+            "The face must be 'largest', X,Y,W,H in pixels such as 200,120,160,200, or named "
+            f"corners such as x1=200,y1=120,x2=360,y2=320, not {reprlib.repr(face)}."
         )
     return box
+
+
+def _box_numbers(face: Any) -> Sequence[Any]:
+    if isinstance(face, str) and face.lstrip().startswith(("{", "[")):
+        face = json.loads(face)
+    elif isinstance(face, str):
+        cells = face.replace(" ", "").split(",")
+        face = dict(cell.split("=") for cell in cells) if "=" in face else cells
+    if not isinstance(face, Mapping):
+        return face
+    if "facial_area" in face:
+        return _box_numbers(face["facial_area"])
+    named = {str(key).lower(): value for key, value in face.items()}
+    for names in (*_SIZED, *_CORNERS):
+        if named.keys() >= set(names):
+            x, y, across, down = (float(named[name]) for name in names)
+            return (x, y, across, down) if names in _SIZED else (x, y, across - x, down - y)
+    return ()
+
+
+def parse_thresholds(
+    option: ThresholdOption, run: Sequence[Task], required: Sequence[Task]
+) -> dict[Task, tuple[float, float]]:
+    """Each task's `accept_below` and `reject_from`. Text is `0.5`, `0.4,0.7` or, for several
+    tasks, `liveness=0.5 deepfake=0.2,0.8`."""
+    if option is None:
+        return {}
+    named: Mapping[str, Band]
+    if isinstance(option, str):
+        cells = [cell.rpartition("=") for cell in option.replace(", ", ",").split() or [""]]
+        named = {task: band for task, _, band in cells}
+        if len(named) < len(cells):
+            raise FacevetError("A task has two thresholds. Give one for each task.")
+    else:
+        named = option if isinstance(option, Mapping) else {"": option}
+    if "" in named and len(required) > 1:
+        raise FacevetError(f"Say which task the threshold is for, as in {required[0]}=0.5.")
+    bands = {task or required[0]: _band(band) for task, band in named.items()}
+    if unknown := bands.keys() - set(run):
+        raise FacevetError(
+            f"There is a threshold for {reprlib.repr(min(unknown))}, which is not run."
+        )
+    return {task: bands[task] for task in run if task in bands}
+
+
+def _band(band: Any) -> tuple[float, float]:
+    cells = band.split(",") if isinstance(band, str) else band if np.ndim(band) else [band]
+    try:
+        accept_below, reject_from = map(float, cells if len(cells) > 1 else [*cells, *cells])
+        if 0 <= accept_below <= reject_from <= 1:
+            return accept_below, reject_from
+    except (TypeError, ValueError):
+        pass
+    raise FacevetError(
+        "A threshold is a number from 0 to 1, or a lower and a higher one such as 0.4,0.7, "
+        f"not {reprlib.repr(band)}."
+    )

@@ -14,6 +14,8 @@ Stretch = tuple[float, float]
 
 _NORMAL = NormalDist()
 _STEADY_QUANTILE = 0.9
+_SHORT_CLIP_FRAMES = 10
+_SUSPECT_SHARE, _SURE_SHARE = 0.15, 0.04
 _EDGE = 1e-6
 _MOST_NOISE = 1.5
 """In logits. A score that swings further is taken for an attack that comes and goes."""
@@ -36,9 +38,29 @@ def flagged_stretches(
     windows = _window_scores(scores, length) >= threshold
     if windows.any():
         suspect &= np.convolve(windows, np.ones(length)) > 0
-    moments = np.asarray(times)[suspect]
-    runs = np.split(moments, np.flatnonzero(np.diff(moments) > pooling.window_seconds) + 1)
-    return tuple((float(run[0]), float(run[-1])) for run in runs if len(run))
+    return _runs(np.asarray(times)[suspect], pooling)
+
+
+def suspect_stretches(
+    scores: Sequence[float], times: Sequence[float], pooling: Pooling, threshold: float
+) -> tuple[Stretch, ...]:
+    """Attack frames that pooling would outvote, being brief or scattered.
+
+    One odd frame in a long clip is bound to come, so it takes two in a row or a share of all
+    frames, neither of which grows likelier with the clip's length.
+    """
+    logits, sure = log_odds(scores), log_odds((1 + threshold) / 2)
+    # A model that is made for averaging often crosses its threshold in single frames.
+    limit = sure if pooling.rule == "mean" else log_odds(threshold)
+    gain = _chance_gain(np.abs(logits - np.median(logits)), len(logits), _SHORT_CLIP_FRAMES)
+    suspect, beyond_chance = logits >= limit, logits - gain >= limit
+    if (
+        suspect.sum() >= max(_SUSPECT_SHARE * len(logits), 2)
+        or np.mean(logits - gain >= sure) >= _SURE_SHARE
+        or np.any(beyond_chance[1:] & beyond_chance[:-1])
+    ):
+        return _runs(np.asarray(times)[suspect], pooling)
+    return ()
 
 
 def could_hide_an_attack(
@@ -59,6 +81,11 @@ def log_odds(scores: ArrayLike) -> NDArray[np.float64]:
     return np.log(clipped / (1 - clipped))
 
 
+def _runs(moments: NDArray[np.float64], pooling: Pooling) -> tuple[Stretch, ...]:
+    runs = np.split(moments, np.flatnonzero(np.diff(moments) > pooling.window_seconds) + 1)
+    return tuple((float(run[0]), float(run[-1])) for run in runs if len(run))
+
+
 def _window_frames(times: Sequence[float], pooling: Pooling) -> int:
     """An odd number, so that a window's median is the word of its majority."""
     step = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1.0
@@ -68,18 +95,16 @@ def _window_frames(times: Sequence[float], pooling: Pooling) -> int:
 def _window_scores(scores: Sequence[float], length: int) -> NDArray[np.float64]:
     """The upper median of each window, less what the worst of so many would gain by chance."""
     medians = np.sort(sliding_window_view(log_odds(scores), length))[:, length // 2]
-    return 1 / (1 + np.exp(_chance_gain(medians, length) - medians))
+    # Measured between neighbouring windows, the noise is hardly raised by one fake stretch.
+    jumps = np.abs(medians[length:] - medians[:-length]) / np.sqrt(2)
+    gain = _chance_gain(jumps, len(medians) / length) if len(jumps) >= 2 * length else 0
+    return 1 / (1 + np.exp(gain - medians))
 
 
-def _chance_gain(medians: NDArray[np.float64], length: int) -> float:
-    """Sidak's correction: it holds the upper quantiles of a real face's worst window where they
-    are for a single window, so false alarms don't grow with the length of the clip.
-
-    The noise is measured between neighbouring windows, which one fake stretch hardly raises.
+def _chance_gain(deviations: NDArray[np.float64], tries: float, free: int = 1) -> float:
+    """Sidak's correction, in logits. It holds the upper quantiles of a real face's worst of so
+    many `tries` where they are for `free` tries, so false alarms don't grow with a clip's length.
     """
-    jumps = np.abs(medians[length:] - medians[:-length])
-    if len(jumps) < 2 * length:
-        return 0.0
-    noise = min(float(np.median(jumps)) / (0.6745 * np.sqrt(2)), _MOST_NOISE)
-    worst = _NORMAL.inv_cdf(_STEADY_QUANTILE ** (length / len(medians)))
-    return float(noise * (worst - _NORMAL.inv_cdf(_STEADY_QUANTILE)))
+    noise = min(float(np.median(deviations)) / 0.6745, _MOST_NOISE)
+    worst, usual = (_NORMAL.inv_cdf(_STEADY_QUANTILE ** (1 / n)) for n in (tries, free))
+    return noise * max(worst - usual, 0)

@@ -1,17 +1,33 @@
 """What a check returns. Python, JSON and HTTP have the same fields."""
 
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
+from facevet.core.tasks import TASKS
 from facevet.core.types import Box, Point, Task, Verdict
 from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
-from facevet.pipeline.pooling import Stretch
+from facevet.pipeline.judging import Stretch
+
+
+class _Judged:
+    verdict: Verdict
+
+    def __bool__(self) -> bool:
+        """Only a pass is true, so that `if result:` can't let an attack in."""
+        return self.verdict == "bona_fide"
+
+
+class _ByTask(_Judged):
+    @property
+    def tasks(self) -> "dict[Task, TaskResult]":
+        """The results of the tasks that were run."""
+        return {task: result for task in TASKS if (result := getattr(self, task)) is not None}
 
 
 @dataclass(frozen=True)
-class TaskResult:
-    """One model's word on a file, or on one of its faces."""
+class TaskResult(_Judged):
+    """One task's word on a file, or on one of its faces."""
 
     verdict: Verdict
     score: float | None
@@ -23,26 +39,25 @@ class TaskResult:
     reject_from: float
     model: str
     """The SHA-256 of its file."""
+    detector: str
+    """The name of the detector whose finding this is."""
     flagged: tuple[Stretch, ...] = ()
     scores: tuple[float | None, ...] = ()
     """A face's, one for each of its `times`; None for a frame that was not judged."""
-
-
-class _ByTask:
-    @property
-    def tasks(self) -> dict[Task, TaskResult]:
-        """The results of the tasks that were run."""
-        return {task: result for task in get_args(Task) if (result := getattr(self, task))}
 
 
 @dataclass(frozen=True)
 class FaceResult(_ByTask):
     """A face in a photo, or a person's track through a video."""
 
+    verdict: Verdict
+    summary: str
     box: Box
     """In the first frame that shows it."""
+    part: int
+    """Which of the file's pages, pictures or video streams shows it, from 0."""
     counts: bool
-    """False for a bystander who is too small, or seen too briefly, for any model to judge."""
+    """False for someone in passing, on whom the file's verdict does not depend."""
     quality: Quality
     frames: tuple[int, ...]
     times: tuple[float, ...]
@@ -55,6 +70,8 @@ class FaceResult(_ByTask):
 
 @dataclass(frozen=True)
 class MediaFacts:
+    """The size is that of the main part, and the frames are counted over all parts."""
+
     kind: Literal["image", "video"]
     width: int
     height: int
@@ -62,6 +79,7 @@ class MediaFacts:
     """Seconds from the first frame to the last."""
     frames: int
     sampled: int
+    parts: int = 1
 
 
 @dataclass(frozen=True)
@@ -70,6 +88,12 @@ class Result(_ByTask):
     status: Literal["ok", "error"]
     error: str | None
     verdict: Verdict
+    summary: str
+    """The finding in one sentence."""
+    deciding_task: Task
+    deciding_face: int | None
+    """A place in `faces`, from 0. None if no face decided."""
+    not_checked: tuple[str, ...]
     liveness: TaskResult | None = None
     deepfake: TaskResult | None = None
     faces: tuple[FaceResult, ...] = ()
@@ -87,5 +111,5 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if is_dataclass(value):
         named = ((field.name, getattr(value, field.name)) for field in fields(value))
-        return {name: _plain(item) for name, item in named if item or name not in get_args(Task)}
+        return {name: _plain(item) for name, item in named if item is not None or name not in TASKS}
     return value

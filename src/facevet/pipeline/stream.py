@@ -1,46 +1,55 @@
 """The one way from frames to faces. Checking, training, adapting and exporting all take it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cache
 
+import cv2
 import numpy as np
 
-from facevet.core.types import Face, Pixels
+from facevet.core.types import Box, Face, Pixels
+from facevet.faces.borders import picture_around
 from facevet.faces.detection import detect_faces
-from facevet.faces.geometry import scaled
-from facevet.faces.quality import MEASURED_PIXELS, Quality, measure_quality
-from facevet.faces.tracking import Choice, face_in, tracker_for
+from facevet.faces.geometry import moved, scaled
+from facevet.faces.quality import MEASURED_PIXELS, measure_quality
+from facevet.faces.tracking import Choice, face_in, thumbnail, tracker_for
 from facevet.media.clips import Clip, Frame
 from facevet.media.sampling import showings
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.crops import cut, featurise, spare_resolution
 
-STREAM_VERSION = 6
+STREAM_VERSION = 7
 """Rises whenever decoding, sampling, detection, quality or cropping gives other values."""
 
 
-@dataclass(frozen=True)
 class Sighting:
-    """One face in one frame."""
+    """One face in one frame.
 
-    frame: Frame
-    face: Face
-    track: int = 0
+    Its quality and crops leave out bars, borders and whatever else was drawn around the camera's
+    own picture. `change` is how far the head's pixels have moved since its last frame, in grey
+    levels.
+    """
+
+    def __init__(
+        self, frame: Frame, face: Face, track: int = 0, change: float | None = None
+    ) -> None:
+        self.frame, self.face, self.track, self.change = frame, face, track, change
+        coarse = frame.coarsest()
+        self._scale = frame.width / coarse.shape[1]
+        self._picture = picture_around(coarse, scaled(face, 1 / self._scale).box)
+        pixels, inside = self.scene(face.box.width / MEASURED_PIXELS)
+        self.quality = measure_quality(pixels, inside)._replace(face_pixels=float(face.box.width))
 
     def scene(self, most_reduction: float = 1) -> tuple[Pixels, Face]:
         """The picture around the face, and the face in that picture's own pixels."""
         pixels = self.frame.coarsest(most_reduction)
-        return pixels, scaled(self.face, pixels.shape[1] / self.frame.width)
-
-    @cached_property
-    def quality(self) -> Quality:
-        pixels = self.frame.coarsest(self.face.box.width / MEASURED_PIXELS)
-        return measure_quality(pixels, self.face, pixels.shape[1] / self.frame.width)
+        scale = pixels.shape[1] / self.frame.width
+        x, y, width, height = (round(n * self._scale * scale) for n in self._picture)
+        return pixels[y : y + height, x : x + width], moved(scaled(self.face, scale), -x, -y)
 
     def crop(self, spec: InputSpec) -> Pixels:
         """From the smallest copy of the frame that is still as fine as the crop."""
-        shape = self.frame.height, self.frame.width
+        shape = tuple(round(n * self._scale) for n in (self._picture.height, self._picture.width))
         return cut(*self.scene(spare_resolution(shape, self.face, spec)), spec)
 
     def inputs(self, specs: Mapping[str, InputSpec]) -> dict[str, np.ndarray]:
@@ -56,20 +65,35 @@ class FaceStream:
     """
 
     def __init__(self, choice: Choice | Face = None, specs: Iterable[InputSpec] = ()) -> None:
+        self.tracker = tracker_for(None if isinstance(choice, Face) else choice)
         self._stated = choice if isinstance(choice, Face) else None
-        self._tracker = tracker_for(None if isinstance(choice, Face) else choice)
         self._needs_landmarks = any(spec.crop == "aligned" for spec in specs)
+        self._heads: dict[int, tuple[Box, Pixels]] = {}
 
     def see(self, frame: Frame) -> list[Sighting]:
         stated = self._stated
         if stated and (stated.landmarks or not self._needs_landmarks):
             return [Sighting(frame, stated)]
-        faces = detect_faces(frame.coarsest(), (frame.width, frame.height))
+        pixels = frame.coarsest()
+        faces = detect_faces(pixels, (frame.width, frame.height))
         if stated:
             found = face_in(stated.box, faces)
-            return [Sighting(frame, replace(stated, landmarks=found.landmarks))] if found else []
-        followed = self._tracker.follow(faces, frame.time)
-        return [Sighting(frame, face, track) for track, face in followed.items()]
+            if not isinstance(found, Face):
+                return []
+            return [Sighting(frame, replace(stated, landmarks=found.landmarks))]
+
+        @cache
+        def look(box: Box) -> Pixels:
+            return thumbnail(pixels, scaled(Face(box), pixels.shape[1] / frame.width).box)
+
+        followed = self.tracker.follow(faces, frame.time, look)
+        changes = {
+            track: float(cv2.absdiff(look(box), before).mean())
+            for track, (box, before) in self._heads.items()
+            if track in followed
+        }
+        self._heads = {track: (face.box, look(face.box)) for track, face in followed.items()}
+        return [Sighting(frame, face, n, changes.get(n)) for n, face in followed.items()]
 
 
 def shown_frames(clip: Clip, indices: Sequence[int]) -> Iterator[Frame]:

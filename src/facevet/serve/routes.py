@@ -1,12 +1,13 @@
 """The routes, and what the OpenAPI document says of them."""
 
-from typing import Any, get_args
+from typing import Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
+from facevet.core.tasks import TASK_CHOICES
 from facevet.core.types import Task
 from facevet.faces.reasons import REASONS
 from facevet.pipeline.card import ModelCard
@@ -24,8 +25,8 @@ _CHECK_FORM = {
         "file": {"type": "string", "format": "binary", "description": "A photo or a video."},
         "task": {
             "type": "string",
-            "enum": [*get_args(Task), "all"],
-            "description": "By default liveness, or the task of the server's --model.",
+            "enum": list(TASK_CHOICES),
+            "description": "By default both checks run, and liveness decides a pass.",
         },
         "face": {
             "type": "string",

@@ -27,8 +27,7 @@ class Service:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings = settings
         self._metrics = metrics
-        defaults = load_models(None, settings.models, threads=1)
-        self.default_task = "all" if len(defaults) > 1 else next(iter(defaults))
+        self.default_task, defaults = load_models(None, settings.models, threads=1)
         self.checker = Checker("all", list(defaults.values()), threads=1)
         for model in self.checker.models.values():
             _warm_up(model)

@@ -12,7 +12,8 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.terminal import printable
+from facevet.cli.terminal import one_line, printable
+from facevet.core.tasks import TASKS
 
 # The first of these that any file has decides.
 _EXIT_CODES = {"error": 2, "attack": 1, "undetermined": 3}
@@ -25,7 +26,8 @@ def command(
     task: Annotated[
         str | None,
         typer.Option(
-            metavar="liveness|deepfake|all", help="By default liveness, or the task of --model."
+            metavar="|".join([*TASKS, "all"]),
+            help="By default both checks run, and liveness decides a pass. With all, both must.",
         ),
     ] = None,
     model: Annotated[
@@ -34,7 +36,17 @@ def command(
     ] = None,
     face: Annotated[
         str | None,
-        typer.Option(metavar="largest|X,Y,W,H", help="Judge only this face, as a login should."),
+        typer.Option(
+            metavar="largest|X,Y,W,H",
+            help="Judge only this face, as a login should. Name corners: x1=..,y1=..,x2=..,y2=..",
+        ),
+    ] = None,
+    threshold: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[TASK=]T|LOW,HIGH",
+            help="Try another operating point: pass below LOW, and call an attack from HIGH.",
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
     report: Annotated[
@@ -53,7 +65,7 @@ def command(
         from facevet.media.folders import list_files
         from facevet.pipeline.options import load_models
 
-        files, _ = list_files(paths)
+        files, left_out = list_files(paths)
         threads = checking_threads(len(files))
         models = beside.submit(load_models, task, model, threads)
 
@@ -67,7 +79,9 @@ def command(
             from facevet.cli.check_table import CheckTable
 
             table = CheckTable()
-        checker = Checker(model=list(models.result().values()), threads=threads)
+        task, loaded = models.result()
+        checker = Checker(task, list(loaded.values()), threads)
+        thresholds = " ".join(threshold) if threshold else None
         evidence = None
         if report is not None:
             from facevet.report.evidence import EvidenceReport
@@ -78,7 +92,7 @@ def command(
     with (
         evidence or nullcontext(),
         _progress_bar(steps, shown=not (as_json and sys.stdout.isatty())) as advance,
-        closing(check_files(checker, files, face, advance)) as results,
+        closing(check_files(checker, files, advance, face=face, threshold=thresholds)) as results,
     ):
         for result in results:
             outcomes |= {result.status, result.verdict}
@@ -90,9 +104,13 @@ def command(
                 continue
             table.add(result)
             if result.error:
-                print("error:", printable(result.error).replace("\n", r"\n"), file=sys.stderr)
+                print("error:", one_line(result.error), file=sys.stderr)
     if table is not None:
         table.print()
+    for file in left_out:
+        print(f"Skipped, as no photo or video: {one_line(file)}", file=sys.stderr)
+    if left_out:
+        print(f"Files skipped: {len(left_out):,}.", file=sys.stderr)
     if report is not None:
         print(f"Wrote {printable(report)}.", file=sys.stderr)
     raise typer.Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))

@@ -12,10 +12,10 @@ from facevet.explaining.explanation import explain_face
 from facevet.explaining.occlusion import COARSE, FINE
 from facevet.explaining.suspects import face_at, suspect_rows
 from facevet.media.clips import Frame
-from facevet.media.opening import open_clip
+from facevet.media.opening import open_clips
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.model import Model
-from facevet.pipeline.results import FaceResult, MediaFacts, Result
+from facevet.pipeline.results import FaceResult, Result
 from facevet.pipeline.stream import Sighting
 from facevet.report.pages import picture_uri
 
@@ -82,22 +82,25 @@ def people_in(result: Result) -> list[Person]:
 
 
 def add_pictures(
-    file: str, media: MediaFacts, people: list[Person], models: Mapping[Task, Model], brief: bool
+    file: str, people: list[Person], models: Mapping[Task, Model], brief: bool
 ) -> Scene | None:
     """Give each person their stills and maps, and return the scene of the most suspect one."""
-    wanted = defaultdict(list)
+    wanted: dict[int, dict[int, list[tuple[Person, int]]]] = defaultdict(lambda: defaultdict(list))
     for person in people:
         for row in person.shown_rows:
-            wanted[person.face.frames[row]].append((person, row))
+            wanted[person.face.part][person.face.frames[row]].append((person, row))
     lead = min(people, key=_is_no_attack, default=None)
-    scene_index = lead.face.frames[lead.shown_rows[0]] if lead else media.frames // 2
-    scene = None
-    with open_clip(file, checking_threads()) as clip:
-        for frame in clip.frames(sorted(wanted) or [scene_index]):
-            if frame.index == scene_index or lead is None:
-                scene = _scene(frame, people, _BRIEF_SCENE_SIDE if brief else _SCENE_SIDE)
-            for person, row in wanted.get(frame.index, ()):
-                _add_frame(person, row, frame, models, brief or len(people) > MANY)
+    side = _BRIEF_SCENE_SIDE if brief else _SCENE_SIDE
+    with open_clips(file, checking_threads()) as clips:
+        if lead is None:
+            return _scene(next(clips[0].frames([len(clips[0].times) // 2])), 0, people, side)
+        scene = None
+        for part, rows in wanted.items():
+            for frame in clips[part].frames(sorted(rows)):
+                if (part, frame.index) == (lead.face.part, lead.face.frames[lead.shown_rows[0]]):
+                    scene = _scene(frame, part, people, side)
+                for person, row in rows.get(frame.index, ()):
+                    _add_frame(person, row, frame, models, brief or len(people) > MANY)
     return scene
 
 
@@ -105,12 +108,12 @@ def _is_no_attack(person: Person) -> bool:
     return all(result.verdict != "attack" for result in person.face.tasks.values())
 
 
-def _scene(frame: Frame, people: list[Person], side: int) -> Scene:
+def _scene(frame: Frame, part: int, people: list[Person], side: int) -> Scene:
     pixels = frame.coarsest(max(frame.width, frame.height, side) / side)
     boxes = {
         number: person.face.boxes[person.face.frames.index(frame.index)]
         for number, person in enumerate(people, 1)
-        if frame.index in person.face.frames
+        if person.face.part == part and frame.index in person.face.frames
     }
     return Scene(picture_uri(pixels, side), frame.time, frame.width, frame.height, boxes)
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import get_args
 
+from facevet.core.tasks import TASKS, attacks_in_words
 from facevet.core.types import Task
 from facevet.faces.tracking import Choice
 from facevet.pipeline.card import ModelCard
+from facevet.pipeline.phrases import stretches
 from facevet.pipeline.pooling import Stretch
 from facevet.pipeline.results import MediaFacts, Result
-from facevet.report.coverage import TASK_ATTACKS, attacks_in_words
-from facevet.report.evidence.phrases import stretches
 
 _NOTABLE_GAP_SECONDS = 1.5
 
@@ -27,14 +26,19 @@ def omissions(result: Result, cards: Mapping[Task, ModelCard], choice: Choice) -
     elif choice is not None:
         yield f"Any face but the one at {','.join(map(str, choice))}."
     if bystanders := sum(not face.counts for face in result.faces):
-        yield f"Bystanders who could not be judged ({bystanders}). They don't count in the verdict."
-    untested = dict.fromkeys(kind for task in result.tasks.values() for kind in task.not_checked)
-    untested.pop("sound", None)
-    if untested:
+        yield f"Bystanders and faces in passing ({bystanders}). They don't count in the verdict."
+    beyond = [kind for task in cards for kind in TASKS[task].beyond if kind != "sound"]
+    if untested := [kind for kind in beyond if kind in result.not_checked]:
         yield f"Untested kinds of attack: {attacks_in_words(untested)}."
-    for task in get_args(Task):
-        if task not in cards:
-            yield f"{TASK_ATTACKS[task].capitalize()}: the {task} check was not run."
+    for task, facts in TASKS.items():
+        attacks, judged = attacks_in_words(facts.looks_for).capitalize(), result.tasks.get(task)
+        if judged is None:
+            yield f"{attacks}: the {task} check was not run."
+        elif (judged.accept_below, judged.reject_from) != (
+            cards[task].accept_below,
+            cards[task].reject_from,
+        ):
+            yield f"The {task} model's own thresholds, at which its error rates were measured."
 
 
 def _skipped_time(
@@ -50,8 +54,8 @@ def _skipped_time(
                 f"Short attacks: the {task} model averages over the whole clip, so read its "
                 "scores over time as well as its verdict."
             )
-    if windows := [c.pooling.window_seconds for c in cards.values() if c.pooling.rule != "mean"]:
-        yield f"Attacks shorter than {max(windows):g} seconds, which nearby frames may outvote."
+    if media.frames > media.sampled:
+        yield "Attacks of a second or less, which may fall between the sampled frames."
 
 
 def _unjudged_stretches(result: Result, task: Task, duration: float) -> list[Stretch]:

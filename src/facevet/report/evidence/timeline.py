@@ -7,9 +7,9 @@ from math import ceil, floor
 
 import numpy as np
 
+from facevet.pipeline.phrases import moment
 from facevet.pipeline.pooling import Stretch
 from facevet.pipeline.results import FaceResult, TaskResult
-from facevet.report.evidence.phrases import moment
 
 _COLUMNS = 800
 _MOST_DOTS = 130

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple, Self
 
 from facevet.core.errors import FacevetError
 from facevet.core.files import sha256_of, write_atomically
+from facevet.core.tasks import covered_in_words
 from facevet.core.types import Task
-from facevet.faces.reasons import REASONS
+from facevet.faces.reasons import wording
+from facevet.pipeline import phrases
 from facevet.pipeline.model import Model
 from facevet.pipeline.options import FaceOption, parse_face
 from facevet.pipeline.results import Result
-from facevet.report.coverage import covered_in_words
-from facevet.report.evidence import phrases
 from facevet.report.evidence.destination import checked_destination
 from facevet.report.evidence.exhibits import MANY, add_pictures, people_in
 from facevet.report.evidence.measures import measures
@@ -96,7 +96,7 @@ class EvidenceReport:
             sha256 = sha256_of(Path(file)) if stamp else None
             if result.media:
                 brief = len(self._stamps) > MANY
-                scene = add_pictures(file, result.media, people, self._models, brief)
+                scene = add_pictures(file, people, self._models, brief)
         except (FacevetError, OSError, MemoryError) as error:
             problem = None if result.error else f"Not every picture could be made. {error}"
         if result.media and _stamp(file) != stamp:
@@ -127,7 +127,7 @@ class EvidenceReport:
         return {
             "models": self._models,
             "phrases": phrases,
-            "reasons": REASONS,
+            "wording": wording,
             "covered_in_words": covered_in_words,
             "timelines": timelines,
             "measures": lambda qualities: measures(qualities, limits),

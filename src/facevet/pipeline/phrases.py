@@ -1,4 +1,4 @@
-"""How the report writes names, moments and stretches."""
+"""How results and reports write names, moments and stretches."""
 
 from collections.abc import Sequence
 

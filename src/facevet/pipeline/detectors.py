@@ -1,0 +1,92 @@
+"""The contract for whatever judges a face, a track or a file, and the built-in detectors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from facevet.core.types import Face, Task
+from facevet.faces.quality import Quality
+from facevet.media.sampling import Sampling
+from facevet.pipeline.judging import Finding, judge
+from facevet.pipeline.model import Model
+from facevet.pipeline.stream import Sighting
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """What is kept of one face in one frame. No picture outlives its frame."""
+
+    index: int
+    time: float
+    face: Face
+    quality: Quality
+    values: Mapping[str, Any]
+    """What `Detector.measure` gave, by the name of each detector that wanted the frame."""
+
+
+class Detector:
+    """Set `name` and `task`, and override the hooks that you need. Threads share a detector, so
+    it keeps no state: whatever `measure` returns comes back to `judge_track`."""
+
+    name: str
+    task: Task
+    covers: tuple[str, ...] = ()
+    """The kinds of attack that it rules out when it clears a face."""
+    sampling: Sampling | None = None
+    """The frames of a video that it wants. With None, it sees those that the others want."""
+
+    def measure(self, sighting: Sighting) -> Any:
+        """Something small about one face in one frame, such as its score."""
+        return None
+
+    def judge_track(self, track: Sequence[Measurement], sampled: int) -> Finding | None:
+        """On one person, who is in `track` out of the `sampled` frames that this detector wanted.
+        A photo's tracks have one frame."""
+        return None
+
+    def judge_file(self, file: BinaryIO) -> Finding | None:
+        """On the file's own bytes. It can stop a file, but only judged faces can pass one."""
+        return None
+
+
+class ModelDetector(Detector):
+    """A model file on each face. A cascade or an ensemble overrides `score`."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.card = model, model.card
+        self.name = f"{model.card.task}_model"
+        self.task, self.covers, self.sampling = self.card.task, self.card.covers, self.card.sampling
+
+    def score(self, sighting: Sighting) -> float:
+        return self.model.score(sighting.inputs(self.card.inputs))
+
+    def measure(self, sighting: Sighting) -> float | None:
+        return None if self.card.quality.failure(sighting.quality) else self.score(sighting)
+
+    def judge_track(self, track: Sequence[Measurement], sampled: int) -> Finding:
+        scores = np.array([seen.values[self.name] for seen in track], np.float64).tolist()
+        times, qualities = [seen.time for seen in track], [seen.quality for seen in track]
+        return judge(self.card, scores, times, qualities, sampled)
+
+
+class FrozenVideo(Detector):
+    """One picture, repeated, shows no more life than a stolen photo does."""
+
+    name = "frozen_video"
+    task = "liveness"
+
+    _MOST_CHANGE = 0.4
+    """In grey levels. A codec refines a still picture by less, and a live face moves by more."""
+    _LEAST_SHARE_STILL = 0.8
+
+    def measure(self, sighting: Sighting) -> float | None:
+        return sighting.change
+
+    def judge_track(self, track: Sequence[Measurement], sampled: int) -> Finding | None:
+        # A held frame comes several times, which is our repetition and not the file's.
+        by_frame = {seen.index: seen.values[self.name] for seen in reversed(track)}
+        still = [change <= self._MOST_CHANGE for change in by_frame.values() if change is not None]
+        is_frozen = still and np.mean(still) >= self._LEAST_SHARE_STILL
+        return Finding("undetermined", reason="frozen") if is_frozen else None

@@ -1,0 +1,159 @@
+"""A check in progress: frames go in one at a time, and the verdict so far comes out."""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import Any, BinaryIO
+
+from facevet.core.errors import FacevetError
+from facevet.core.threads import map_threads
+from facevet.faces.tracking import Choice
+from facevet.media.clips import Clip, Frame
+from facevet.media.memory import ColourOrder
+from facevet.media.opening import open_source
+from facevet.pipeline.detectors import Detector, Measurement
+from facevet.pipeline.judging import Finding
+from facevet.pipeline.results import MediaFacts, Result
+from facevet.pipeline.stream import FaceStream, Sighting, shown_frames
+from facevet.pipeline.verdicts import Findings, Plan, Track, decide
+
+Progress = Callable[[int, int], None]
+"""Told how many frames are done, and of how many. What it raises ends the check."""
+
+
+@dataclass
+class _Part:
+    """A camera, or one page, picture or video stream of a file."""
+
+    stream: FaceStream
+    tracks: dict[int, list[Measurement]] = field(default_factory=lambda: defaultdict(list))
+    sampled: Counter[str] = field(default_factory=Counter)
+    """How many frames each detector has wanted."""
+
+
+class Watch:
+    """Make one with `Checker.watch`. It serves one thread at a time."""
+
+    def __init__(self, plan: Plan, choice: Choice, memory_seconds: float = math.inf) -> None:
+        self._plan, self._choice, self._memory_seconds = plan, choice, memory_seconds
+        self._parts: list[_Part] = []
+        self._file_findings: Findings = {}
+        self._media: MediaFacts | None = None
+        self._times: deque[float] = deque()
+        self._started = monotonic()
+        self._fed = 0
+
+    def feed(
+        self, picture: Any, time: float | None = None, colour_order: ColourOrder | None = None
+    ) -> None:
+        """Judge a camera's next frame: an array, a Pillow image or an encoded picture.
+
+        `time` is in seconds, and by default the clock's. An unreadable frame raises
+        `FacevetError`, and leaves the watch as it was.
+        """
+        time = monotonic() - self._started if time is None else time
+        if not math.isfinite(time) or (self._times and time < self._times[-1]):
+            raise FacevetError(f"A frame's time must be finite and never go back, but is {time}.")
+        self._parts = self._parts or [_Part(FaceStream(self._choice))]
+        [part] = self._parts
+        with open_source(picture, colour_order) as clips:
+            if len(clips) > 1 or clips[0].is_video:
+                raise FacevetError("Feed one still picture at a time.")
+            frame = replace(next(clips[0].frames([0])), index=self._fed, time=time)
+            self._take(part, [(frame, self._plan.detectors)], threads=1)
+        self._fed += 1
+        self._times.append(time)
+        self._forget(part, before=time - self._memory_seconds)
+        count, duration = len(self._times), round(time - self._times[0], 3)
+        part.sampled = Counter({detector.name: count for detector in self._plan.detectors})
+        self._media = MediaFacts("video", frame.width, frame.height, duration, count, count)
+
+    def play(self, clips: Sequence[Clip], threads: int, progress: Progress | None = None) -> None:
+        """Feed a file's sampled frames from its decoder."""
+        wishes = [self._wishes(clip) for clip in clips]
+        sizes: dict[tuple[int, int], tuple[int, int]] = {}
+
+        def frames(place: int) -> Iterator[tuple[Frame, Sequence[Detector]]]:
+            for frame in shown_frames(clips[place], sorted(wishes[place])):
+                sizes[place, frame.index] = frame.width, frame.height
+                yield frame, wishes[place].get(frame.index, self._plan.detectors)
+                if progress:
+                    progress(len(sizes), sum(map(len, wishes)))
+
+        for place, clip in enumerate(clips):
+            sampled = Counter(one.name for wishing in wishes[place].values() for one in wishing)
+            self._parts.append(_Part(FaceStream(self._choice), sampled=sampled))
+            # A photo's faces share one file, which only one thread may read.
+            self._take(self._parts[-1], frames(place), threads if clip.is_video else 1)
+        self._media = MediaFacts(
+            "video" if any(clip.is_video for clip in clips) else "image",
+            *next(iter(sizes.values())),
+            duration=round(max(clip.times[-1] for clip in clips), 3),
+            frames=sum(len(clip.times) for clip in clips),
+            sampled=len(sizes),
+            parts=len(clips),
+        )
+
+    def inspect(self, file: BinaryIO) -> None:
+        """Show the detectors the file's own bytes."""
+        for detector in self._plan.detectors:
+            file.seek(0)
+            if finding := detector.judge_file(file):
+                self._file_findings[detector] = finding
+
+    def result(self, name: str | None = None) -> Result:
+        """The verdict on everything so far."""
+        tracks = [
+            Track(place, seen, max(part.sampled.values()), self._findings(seen, part))
+            for place, part in enumerate(self._parts)
+            for seen in part.tracks.values()
+        ]
+        findings = dict(self._file_findings)
+        doubts = {part.stream.tracker.doubt for part in self._parts} - {None, "no_face"}
+        if doubts:
+            doubt = Finding("undetermined", reason=min(map(str, doubts)))
+            findings = dict.fromkeys(self._plan.models.values(), doubt) | findings
+        return decide(self._plan, name, tracks, findings, self._media)
+
+    def _wishes(self, clip: Clip) -> dict[int, list[Detector]]:
+        """The detectors that want each frame."""
+        samplings = {detector.sampling for detector in self._plan.detectors}
+        chosen = {sampling: set(sampling.select(clip)) for sampling in samplings if sampling}
+        return {
+            index: [
+                d for d in self._plan.detectors if not d.sampling or index in chosen[d.sampling]
+            ]
+            for index in set().union(*chosen.values())
+        }
+
+    def _take(
+        self, part: _Part, frames: Iterable[tuple[Frame, Sequence[Detector]]], threads: int
+    ) -> None:
+        def measure(job: tuple[Sighting, Sequence[Detector]]) -> tuple[int, Measurement]:
+            seen, detectors = job
+            values = {detector.name: detector.measure(seen) for detector in detectors}
+            frame = seen.frame
+            return seen.track, Measurement(frame.index, frame.time, seen.face, seen.quality, values)
+
+        jobs = ((seen, wanting) for frame, wanting in frames for seen in part.stream.see(frame))
+        for track, measurement in map_threads(measure, jobs, threads, ahead=1):
+            part.tracks[track].append(measurement)
+
+    def _findings(self, track: Sequence[Measurement], part: _Part) -> Findings:
+        findings = {}
+        for detector in self._plan.detectors:
+            measured = [seen for seen in track if detector.name in seen.values]
+            if finding := detector.judge_track(measured, part.sampled[detector.name]):
+                findings[detector] = finding
+        return findings
+
+    def _forget(self, part: _Part, before: float) -> None:
+        if self._times[0] >= before:
+            return
+        while self._times[0] < before:
+            self._times.popleft()
+        part.stream.tracker.forget(before)
+        kept = {n: [s for s in seen if s.time >= before] for n, seen in part.tracks.items()}
+        part.tracks = defaultdict(list, {n: seen for n, seen in kept.items() if seen})

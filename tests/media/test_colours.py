@@ -17,7 +17,6 @@ TAGS = {
     "PQ in P3": ("smpte432", "smpte2084", 12, 16),
     "BT.2020": ("bt2020", "bt709", 9, 1),
     "Display P3": ("smpte432", "iec61966-2-1", 12, 13),
-    "cinema P3": ("smpte431", "bt709", 11, 1),
 }
 
 
@@ -110,7 +109,7 @@ def test_an_arrays_fourth_channel_is_its_alpha():
         ("v.mov", "-c:v png"),
         ("prores.mov", "-c:v prores_ks -pix_fmt yuva444p10le"),
         ("vp8.webm", "-c:v libvpx -auto-alt-ref 0 -b:v 2M"),
-        ("vp9.webm", "-c:v libvpx-vp9 -b:v 2M"),
+        ("vp9.webm", "-c:v libvpx-vp9 -pix_fmt yuva420p -b:v 2M"),
     ],
 )
 def test_a_videos_transparent_pixels_are_not_shown(tmp_path, name, options):

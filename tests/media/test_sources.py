@@ -3,10 +3,13 @@
 import base64
 import io
 import struct
+from contextlib import suppress
 
 import numpy as np
 import pillow_heif
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
@@ -125,6 +128,36 @@ def test_a_full_page_cannot_hide_as_a_thumbnail():
 def test_the_default_image_of_an_animated_png_is_a_clip_of_its_own():
     content = encoded("PNG", flat(50), flat(100), flat(200), default_image=True)
     assert levels(content) == levels(Image.open(io.BytesIO(content))) == [[100, 200], [50]]
+
+
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_each_page_has_its_own_mode_and_orientation(compression):
+    turned = flat(100, (64, 32)).convert("L")
+    turned.encoderinfo = {"tiffinfo": {274: 6}}
+    content = encoded(
+        "TIFF", flat(50, (64, 32)), turned, flat(200).quantize(), compression=compression
+    )
+    with open_source(content) as clips:
+        for part, height, level in [
+            (1, 64, 100),
+            (0, 32, 50),
+            (2, 64, 200),
+            (1, 64, 100),
+            (0, 32, 50),
+        ]:
+            frame = next(clips[part].frames([0]))
+            assert (frame.height, frame.pixels.mean()) == (height, level)
+
+
+@given(st.sampled_from(["TIFF", "MPO", "PNG", "AVIF"]), st.randoms())
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_file_of_several_pictures_is_read_or_refused(kind, random):
+    pictures = (flat(level, (8, 8)) for level in (50, 100, 200))
+    content = bytearray(encoded(kind, *pictures, default_image=True))
+    for _ in range(3):
+        content[random.randrange(len(content))] = random.randrange(256)
+    with suppress(MediaError):
+        assert all(levels(content))
 
 
 def test_too_many_pages_are_refused():

@@ -16,8 +16,8 @@ MAX_JPEG_PIXELS = 210_000_000
 MAX_FRAME_PIXELS = 40_000_000
 MAX_SECONDS = 6 * 3600
 MAX_FRAMES = 2_000_000
-MAX_ANIMATION_PIXELS = 2_000_000_000
-"""Over all frames of an animated picture, none of which can be skipped."""
+MAX_TOTAL_PIXELS = 2_000_000_000
+"""Over all pages of a picture, or frames of an animated one, none of which can be skipped."""
 MAX_PARTS = 100
 """Pages, pictures or video streams in one file."""
 

@@ -14,15 +14,10 @@ from facevet.core.types import Pixels
 
 # The codes are those of ITU-T H.273.
 _SRGB, _PQ, _HLG = 13, 16, 18
-_BT709, _BT2020 = 1, 9
+_BT709, _BT2020, _DISPLAY_P3 = 1, 9, 12
 _FROM_BT2020 = [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
 _FROM_P3 = [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]]
-_FROM_CINEMA_P3 = [
-    [1.1575, -0.155, -0.0026],
-    [-0.0415, 1.0456, -0.0041],
-    [-0.0181, -0.0786, 1.0966],
-]
-_TO_BT709 = {_BT2020: _FROM_BT2020, 11: _FROM_CINEMA_P3, 12: _FROM_P3}
+_TO_BT709 = {_BT2020: _FROM_BT2020, _DISPLAY_P3: _FROM_P3}
 _LEVELS = 4096
 _HIGHLIGHTS = 4.0
 _BACKDROP = (128, 128, 128)

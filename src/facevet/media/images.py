@@ -12,15 +12,22 @@ from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
 import numpy as np
-from PIL import ExifTags, Image, JpegImagePlugin, MpoImagePlugin, UnidentifiedImageError
+from PIL import (
+    ExifTags,
+    Image,
+    ImageSequence,
+    JpegImagePlugin,
+    MpoImagePlugin,
+    UnidentifiedImageError,
+)
 
 from facevet.core.errors import MediaError
 from facevet.core.types import Pixels
 from facevet.media.clips import (
-    MAX_ANIMATION_PIXELS,
     MAX_FRAME_PIXELS,
     MAX_JPEG_PIXELS,
     MAX_PIXELS,
+    MAX_TOTAL_PIXELS,
     Clip,
     Frame,
     Stills,
@@ -98,7 +105,7 @@ def open_image(file: BinaryIO) -> Image.Image | None:
 
 
 def is_single(file: BinaryIO, image: Image.Image) -> bool:
-    """Whether there is just one picture to show. Nothing is decoded."""
+    """Whether there is just one picture to show. None is decoded."""
     return not _is_animation(image) and len(image_clips(file, image)) == 1
 
 
@@ -169,16 +176,20 @@ def _turned_to(image: Image.Image, number: int) -> Iterator[None]:
 
 def _further_pages(image: Image.Image) -> list[Clip]:
     """Of a TIFF or HEIF file. libheif lists no thumbnail, depth map or gain map."""
+    main, area = image.tell(), image.width * image.height
+    pages, pixels = [], 0
+    # Counted one by one, since Pillow's own count of a TIFF's pages has no limit.
     with _decoding():
-        count, main, area = getattr(image, "n_frames", 1), image.tell(), image.width * image.height
-    refuse_parts(count)
-    pages = []
-    for number in range(count):
-        with _turned_to(image, number):
-            kind = getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0)
-            is_thumbnail = kind & _REDUCED and image.width * image.height < area
+        for number, page in enumerate(ImageSequence.Iterator(image)):
+            refuse_parts(number + 1)
+            pixels += page.width * page.height
+            if pixels > MAX_TOTAL_PIXELS:
+                raise MediaError("Its pages are past the limit of 2 gigapixels in all. Split it.")
+            kind = getattr(page, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0)
+            is_thumbnail = kind & _REDUCED and page.width * page.height < area
             if number != main and not is_thumbnail:
                 pages.append(_page(image, number))
+        image.seek(main)
     return pages
 
 
@@ -186,7 +197,7 @@ def _further_jpegs(file: BinaryIO, main: int = 0) -> list[Clip]:
     """The other views of a multi-picture JPEG (CIPA DC-007)."""
     try:
         image = MpoImagePlugin.MpoImageFile(file)
-    except (SyntaxError, ValueError):  # Without a sound index, no viewer finds them.
+    except (SyntaxError, ValueError, OSError):  # Without a sound index, no viewer finds them.
         return []
     entries, is_grey = (image.mpinfo or {})[_MP_ENTRIES], image.mode == "L"
     refuse_parts(len(entries))
@@ -230,7 +241,7 @@ def _avif_items(file: BinaryIO) -> tuple[bytes, list[Any]]:
     content = file.read()
     try:
         pictures = list(open_heif(content))
-    except (ValueError, EOFError, SyntaxError, RuntimeError):  # A sequence need not have any.
+    except (ValueError, EOFError, SyntaxError, RuntimeError, OSError):  # A sequence may have none.
         pictures = []
     return content, sorted(pictures, key=lambda picture: not picture.info["primary"])
 
@@ -306,7 +317,7 @@ def _animation(image: Image.Image, first: int) -> Clip:
         refuse_overlong(count, 0)
         for index in range(first, count):
             refuse_oversize(*image.size, MAX_FRAME_PIXELS)
-            if count * image.width * image.height > MAX_ANIMATION_PIXELS:
+            if count * image.width * image.height > MAX_TOTAL_PIXELS:
                 raise MediaError(
                     f"{count} frames of {image.width} x {image.height} pixels are past the limit "
                     "for an animated picture. Convert it to a video."

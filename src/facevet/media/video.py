@@ -87,7 +87,7 @@ def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, list[VideoStrea
 def video_clips(file: BinaryIO, threads: int) -> list["Video"]:
     """Refuses a video that breaks off: what is missing may be the attack."""
     with open_video(file) as (container, streams):
-        is_joinable = bool(container.format.flags & Flags.ts_discont.value)
+        is_joinable = bool(container.format.flags & cast(int, Flags.ts_discont.value))
         timelines = {stream.index: _Timeline(stream, is_joinable) for stream in streams}
         main, last_second = timelines[streams[0].index], 0.0
         for packet in _packets(container):

@@ -129,6 +129,8 @@ def test_a_bundled_model_scans_no_entry_points_and_needs_no_kernel_library():
 def test_a_model_names_the_extra_that_it_needs_when_it_is_loaded(monkeypatch, name, package):
     model, photo = str(ROOT / f"tests/released/{name}.onnx"), str(ROOT / "examples/live.jpg")
     monkeypatch.setitem(sys.modules, package, None)
+    for module in "compiling", name:
+        monkeypatch.delitem(sys.modules, f"facevet.features.{module}", raising=False)
     advice = "pip install '.[features]'"
     with pytest.raises(FacevetError) as raised:
         Checker(model=model).check(photo)

@@ -10,15 +10,32 @@ from facevet.core.errors import DataError
 from facevet.core.types import Pixels
 from facevet.features.compiling import compiled
 from facevet.features.pictures import require_picture, to_grey
+from facevet.features.registry import Feature
 
 Variant = Literal["pairs", "triples"]
 
-SMALLEST = 5
 _LIMIT = 2
 _LEVELS = 2 * _LIMIT + 1
 _MATRICES = ("near", "far", "near_far")
 _TRIPLES = [(a, b, c) for a, b, c in product(range(_LEVELS), repeat=3) if a <= c]
 _TRIPLE_CELLS = np.array([(a * _LEVELS + b) * _LEVELS + c for a, b, c in _TRIPLES])
+
+
+class Cooccurrence(Feature):
+    colour = "rgb"
+    smallest = 5
+
+    variant: Variant = "pairs"
+    min_max: bool = True
+
+    def compute(self, crop: Pixels) -> np.ndarray:
+        return residual_cooccurrence(crop, **dict(self))
+
+    def names(self, shape: tuple[int, ...]) -> list[str]:
+        """Channel, matrix and levels. Levels 0 to 4 stand for the residuals -2 to 2."""
+        pairs = [f"{m}_{a}{b}" for m, a, b in product(_MATRICES, range(_LEVELS), range(_LEVELS))]
+        cells = pairs if self.variant == "pairs" else [f"triple_{a}{b}{c}" for a, b, c in _TRIPLES]
+        return [f"{channel}_{cell}" for channel in "rgbvy" for cell in cells]
 
 
 def residual_cooccurrence(
@@ -34,7 +51,7 @@ def residual_cooccurrence(
     away with those two steps away. `triples` counts runs of three, each merged with its reverse.
     In a flat picture every residual is 0.
     """
-    require_picture(image, "rgb", SMALLEST)
+    require_picture(image, "rgb", Cooccurrence.smallest)
     if variant not in get_args(Variant):
         raise DataError(f"Unknown variant {variant!r}. Use 'pairs' or 'triples'.")
     red, green, blue = np.ascontiguousarray(np.moveaxis(image, 2, 0))
@@ -44,15 +61,6 @@ def residual_cooccurrence(
         [count(_residual_levels(channel.astype(np.float64), bool(min_max))) for channel in channels]
     )
     return (counts / counts.sum(axis=-1, keepdims=True)).astype(np.float32).ravel()
-
-
-def cooccurrence_names(variant: Variant = "pairs") -> list[str]:
-    """Channel, matrix and levels. Levels 0 to 4 stand for the residuals -2 to 2."""
-    if variant == "pairs":
-        cells = [f"{m}_{a}{b}" for m, a, b in product(_MATRICES, range(_LEVELS), range(_LEVELS))]
-    else:
-        cells = [f"triple_{a}{b}{c}" for a, b, c in _TRIPLES]
-    return [f"{channel}_{cell}" for channel in "rgbvy" for cell in cells]
 
 
 @compiled

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
+from typing import Annotated
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import AfterValidator, Field
 
 from facevet.core.errors import DataError
 from facevet.core.types import Pixels
 from facevet.features.pictures import require_picture, to_grey
+from facevet.features.registry import Feature
 
 WAVELENGTHS = (1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0)
 ORIENTATIONS = tuple(step * np.pi / 16 for step in range(16))
@@ -18,6 +21,35 @@ ORIENTATIONS = tuple(step * np.pi / 16 for step in range(16))
 _REACH = 15
 # Larger pictures are filtered in tiles, which keeps the bank's spectra at 33 MB.
 _TILE = 240 - 2 * _REACH
+
+
+def gabor_names(wavelengths: Sequence[float]) -> list[str]:
+    return [f"gabor_{wavelength:g}" for wavelength in wavelengths]
+
+
+def _distinct(wavelengths: tuple[float, ...]) -> tuple[float, ...]:
+    if len(set(gabor_names(wavelengths))) < len(wavelengths):
+        raise ValueError("a wavelength is listed twice")
+    return wavelengths
+
+
+Wavelengths = Annotated[
+    tuple[Annotated[float, Field(ge=0.1, le=100)], ...],
+    Field(min_length=1, max_length=32),
+    AfterValidator(_distinct),
+]
+
+
+class GaborMaps(Feature):
+    colour = "rgb"
+
+    wavelengths: Wavelengths = WAVELENGTHS
+
+    def compute(self, crop: Pixels) -> np.ndarray:
+        return gabor_channels(crop, self.wavelengths)
+
+    def names(self, shape: tuple[int, ...]) -> list[str]:
+        return [*gabor_names(self.wavelengths), "r", "g", "b"]
 
 
 def gabor_kernel(wavelength: float, orientation: float) -> NDArray[np.float64]:
@@ -55,10 +87,6 @@ def gabor_channels(
     """A network's input, channels first: the Gabor maps, then R, G and B from 0 to 255."""
     require_picture(image, "rgb")
     return np.concatenate([gabor_maps(image, wavelengths), np.moveaxis(image, 2, 0)])
-
-
-def gabor_names(wavelengths: Sequence[float] = WAVELENGTHS) -> list[str]:
-    return [f"gabor_{wavelength:g}" for wavelength in wavelengths]
 
 
 def _filter_tile(tile: np.ndarray, bank: np.ndarray, maps: np.ndarray) -> None:

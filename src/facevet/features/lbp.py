@@ -10,19 +10,23 @@ from facevet.core.errors import DataError
 from facevet.core.types import Pixels
 from facevet.features.compiling import compiled
 from facevet.features.pictures import require_picture
+from facevet.features.registry import Feature
 
 SCALES = ((8, 1), (16, 2), (24, 3))
 """The number of neighbours and their distance in pixels."""
 
-NAMES = tuple(
-    f"lbp_p{points}_r{radius}_{code}"
-    for points, radius in SCALES
-    for code in (*range(points + 1), "nonuniform")
-)
-
 # Neighbours lie on a grid of this many steps a pixel, as in scikit-image. The interpolation then
 # has whole weights and is exact in float64, so a tie is a tie on every processor.
 _STEPS = 100_000
+
+
+class Lbp(Feature):
+    def compute(self, crop: Pixels) -> np.ndarray:
+        return lbp_histograms(crop)
+
+    def names(self, shape: tuple[int, ...]) -> list[str]:
+        codes = [(p, r, code) for p, r in SCALES for code in (*range(p + 1), "nonuniform")]
+        return [f"lbp_p{points}_r{radius}_{code}" for points, radius, code in codes]
 
 
 def lbp_histograms(image: Pixels) -> NDArray[np.float32]:

@@ -4,12 +4,32 @@ Each is flat, in the picture's own order, so `vector.reshape(image.shape)` can b
 """
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from facevet.core.types import Pixels
 from facevet.features.pictures import require_picture
+from facevet.features.registry import Feature
+
+
+class FlatPixels(Feature):
+    def compute(self, crop: Pixels) -> np.ndarray:
+        return flat_pixels(crop)
+
+    def names(self, shape: tuple[int, ...]) -> list[str]:
+        return _position_names("pixel", shape)
+
+
+class Dct(Feature):
+    log: bool = False
+
+    def compute(self, crop: Pixels) -> np.ndarray:
+        return dct_coefficients(crop, log=self.log)
+
+    def names(self, shape: tuple[int, ...]) -> list[str]:
+        return _position_names("log_dct" if self.log else "dct", shape)
 
 
 def flat_pixels(image: Pixels) -> NDArray[np.uint8]:
@@ -47,3 +67,9 @@ def _cosines(length: int) -> NDArray[np.float64]:
     basis = np.sqrt(2 / length) * np.cos(np.pi * frequency * (position + 0.5) / length)
     basis[0] /= np.sqrt(2)
     return basis
+
+
+def _position_names(prefix: str, shape: tuple[int, ...]) -> list[str]:
+    channels = ("_r", "_g", "_b") if len(shape) == 3 else ("",)
+    cells = product(range(shape[0]), range(shape[1]), channels)
+    return [f"{prefix}_{row}_{column}{channel}" for row, column, channel in cells]

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from facevet.core.errors import DataError
 from facevet.core.types import Pixels
 from facevet.features import gabor
-from facevet.features import lbp as patterns
 from facevet.features.compiling import compiled
+from facevet.features.lbp import Lbp, lbp_histograms
 from facevet.features.pictures import require_picture, to_grey
+from facevet.features.registry import Feature
 
 Layout = Literal["whole", "blocks"]
 
@@ -36,6 +37,34 @@ _GLCM_NAMES = "glcm_contrast", "glcm_energy", "glcm_homogeneity", "glcm_entropy"
 _DETAIL_NAMES = [f"haar_{band}_{name}" for name in ("mean", "std", "energy") for band in _BANDS]
 
 
+class Texture(Feature):
+    colour = "rgb"
+    smallest = _SMALLEST
+
+    layout: Layout = "whole"
+    lbp: bool = False
+    colour_histograms: bool = False
+    wavelengths: gabor.Wavelengths = gabor.WAVELENGTHS
+
+    def compute(self, crop: Pixels) -> np.ndarray:
+        return texture_statistics(crop, **dict(self))
+
+    def names(self, shape: tuple[int, ...]) -> list[str]:
+        """A block's values start with its row and column, from `block11_` to `block33_`."""
+        blocks = [f"block{row}{column}_" for row, column in product("123", repeat=2)]
+        prefixes = blocks if self.layout == "blocks" else [""]
+        per_block = _GRADIENT_NAMES, _GLCM_NAMES, _DETAIL_NAMES
+        maps = gabor.gabor_names(self.wavelengths)
+        return [
+            *(prefix + name for names in per_block for prefix in prefixes for name in names),
+            *(f"haar{level}_{band}_std" for level in range(1, _HAAR_LEVELS + 1) for band in _BANDS),
+            f"haar{_HAAR_LEVELS}_approximation_std",
+            *(f"{each}_{name}" for each in maps for name in ("mean", "std")),
+            *(Lbp().names(shape) if self.lbp else ()),
+            *(f"colour_{c}_{n}" for c in "rgb" for n in range(_BINS) if self.colour_histograms),
+        ]
+
+
 def texture_statistics(
     image: Pixels,
     *,
@@ -44,7 +73,7 @@ def texture_statistics(
     colour_histograms: bool = False,
     wavelengths: Sequence[float] = gabor.WAVELENGTHS,
 ) -> NDArray[np.float32]:
-    """53 values for the `whole` face, or 205 with `blocks`, in the order of `texture_names`.
+    """53 values for the `whole` face, or 205 with `blocks`, in the order of `Texture.names`.
 
     The groups are gradient (5), grey co-occurrence (5), one-level wavelet (9), five-level wavelet
     (16), and the mean and standard deviation of each Gabor map (18). `blocks` computes the first
@@ -52,7 +81,9 @@ def texture_statistics(
     `lbp` appends 54 values and `colour_histograms` 48.
     """
     require_picture(image, "rgb", _SMALLEST)
-    grid = _grid(layout)
+    if layout not in _BLOCKS_A_SIDE:
+        raise DataError(f"Unknown layout {layout!r}. Use 'whole' or 'blocks'.")
+    grid = _BLOCKS_A_SIDE[layout]
     height, width = image.shape[0] // grid, image.shape[1] // grid
     blocks = [
         image[row * height : (row + 1) * height, column * width : (column + 1) * width]
@@ -63,37 +94,10 @@ def texture_statistics(
     groups.append(pyramid_statistics(image))
     groups += [np.array([each.mean(), each.std()]) for each in gabor.gabor_maps(image, wavelengths)]
     if lbp:
-        groups.append(patterns.lbp_histograms(image))
+        groups.append(lbp_histograms(image))
     if colour_histograms:
         groups.append(rgb_histograms(image))
     return np.concatenate(groups, dtype=np.float32)
-
-
-def texture_names(
-    *,
-    layout: Layout = "whole",
-    lbp: bool = False,
-    colour_histograms: bool = False,
-    wavelengths: Sequence[float] = gabor.WAVELENGTHS,
-) -> list[str]:
-    """A block's values start with its row and column, from `block11_` to `block33_`."""
-    cells = product(range(1, _grid(layout) + 1), repeat=2)
-    prefixes = [f"block{row}{column}_" if layout == "blocks" else "" for row, column in cells]
-    per_block = _GRADIENT_NAMES, _GLCM_NAMES, _DETAIL_NAMES
-    return [
-        *(prefix + name for names in per_block for prefix in prefixes for name in names),
-        *(f"haar{level}_{band}_std" for level in range(1, _HAAR_LEVELS + 1) for band in _BANDS),
-        f"haar{_HAAR_LEVELS}_approximation_std",
-        *(f"{each}_{name}" for each in gabor.gabor_names(wavelengths) for name in ("mean", "std")),
-        *(patterns.NAMES if lbp else ()),
-        *(f"colour_{c}_{index}" for c in "rgb" for index in range(_BINS) if colour_histograms),
-    ]
-
-
-def _grid(layout: Layout) -> int:
-    if layout not in _BLOCKS_A_SIDE:
-        raise DataError(f"Unknown layout {layout!r}. Use 'whole' or 'blocks'.")
-    return _BLOCKS_A_SIDE[layout]
 
 
 def gradient_statistics(image: Pixels) -> NDArray[np.float64]:

@@ -14,6 +14,14 @@ from facevet.learning.quantising import Spread
 
 OPSETS = {"": 20, "ai.onnx.ml": 1}
 _IR_VERSION = 9
+_UFUNCS = {
+    np.absolute: "Abs",
+    np.sign: "Sign",
+    np.log: "Log",
+    np.tanh: "Tanh",
+    np.maximum: "Max",
+    np.minimum: "Min",
+}
 
 
 class Graph:
@@ -62,13 +70,13 @@ class Graph:
         """A float32 array is stored as it is, to halve the file, and widened on loading."""
         array, stored = np.asarray(values), Value(self, f"constant_{len(self._constants)}")
         self._constants[stored.name] = numpy_helper.from_array(array, stored.name)
-        return stored.as_float64() if array.dtype == np.float32 else stored
+        return stored.astype(np.float64) if array.dtype == np.float32 else stored
 
 
 @dataclass(frozen=True)
 class Value:
-    """A tensor of a graph. Its operators add nodes, and take on the right another value, or an
-    array or number, whose floats count as float64."""
+    """A tensor of a graph. Its operators and a few NumPy functions add nodes, so one formula
+    serves arrays and graphs. An array's or a number's floats count as float64."""
 
     graph: Graph
     name: str
@@ -76,11 +84,8 @@ class Value:
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> Value:
         return self.graph.node(operator, self, *operands, **attributes)
 
-    def as_float32(self) -> Value:
-        return self.apply("Cast", to=TensorProto.FLOAT)
-
-    def as_float64(self) -> Value:
-        return self.apply("Cast", to=TensorProto.DOUBLE)
+    def astype(self, dtype: Any) -> Value:
+        return self.apply("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def reshape(self, *shape: int, name: str = "") -> Value:
         return self.apply("Reshape", shape, name=name)
@@ -91,8 +96,8 @@ class Value:
     def part(self, start: int, stop: int, axis: int) -> Value:
         return self.apply("Slice", [start], [stop], [axis])
 
-    def columns(self, indices: Any) -> Value:
-        return self.apply("Gather", np.asarray(indices, np.int64), axis=1)
+    def take(self, indices: Any, axis: int) -> Value:
+        return self.apply("Gather", np.asarray(indices, np.int64), axis=axis)
 
     def squared_length(self, keepdims: bool = True) -> Value:
         return self.apply("ReduceSumSquare", [-1], keepdims=keepdims)
@@ -104,6 +109,9 @@ class Value:
         if spread is None:
             return self @ weight + offset
         return self.apply("Gemm", weight, offset, doc_string=spread.value)
+
+    def __array_ufunc__(self, ufunc: Any, _method: str, *operands: Any) -> Any:
+        return self.graph.node(_UFUNCS[ufunc], *operands)
 
     def __add__(self, other: Any) -> Value:
         return self.apply("Add", other)

@@ -6,6 +6,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from facevet.core.errors import ModelError
+from facevet.core.tasks import MAIN_TASK
 from facevet.core.types import Task
 from facevet.pipeline.card import CARD_KEY, ModelCard
 from facevet.pipeline.model import Model, model_path
@@ -24,7 +25,7 @@ def set_metadata(graph: onnx.ModelProto, key: str, value: str) -> None:
 
 def open_original(model: str | Path | None, task: Task | None, out: Path) -> tuple[Path, Model]:
     """The model of which a changed copy is to be written to `out`, loaded for one thread."""
-    source = model_path(model or task or "liveness")
+    source = model_path(model or task or MAIN_TASK)
     opened = Model.load(source, threads=1)
     if task and opened.card.task != task:
         raise ModelError(f"{source} is a {opened.card.task} model. Leave out --task {task}.")

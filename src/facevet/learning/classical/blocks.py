@@ -4,15 +4,18 @@ import mmap
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from facevet.learning.graph import Value
 from facevet.protocols import deal_groups
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Numbers = TypeVar("Numbers", Floats, Value)
+"""A step that takes these both computes and exports."""
 
 BLOCK_VALUES = 8_000_000
 TOO_FEW_GROUPS = "needs each class in at least two separate people or recordings"

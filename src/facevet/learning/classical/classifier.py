@@ -60,13 +60,13 @@ class Classifier:
         return cap < 0 or bool(np.max(getattr(self.estimator, "n_iter_", 0)) < cap)
 
     def scores(self, features: Floats) -> Floats:
-        return np.asarray(self._kind.scoring.scores(self.estimator, features), np.float64)
+        return self._kind.score(np.asarray(self._kind.output(self.estimator, features), np.float64))
 
     def predict(self, features: Floats) -> np.ndarray:
         return self.scores(features) >= 0.5
 
     def export(self, features: Value) -> Value:
-        return self._kind.scoring.export(self.estimator, features)
+        return self._kind.score(self._kind.nodes(self.estimator, features))
 
 
 @contextmanager

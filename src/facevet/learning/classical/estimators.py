@@ -5,12 +5,13 @@ To add one that skl2onnx exports, add a line such as `"extra-trees": Kind(ExtraT
 
 import json
 import logging
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import expit, logit
+from scipy.special import logit
 from scipy.stats import loguniform, randint
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.covariance import oas
@@ -26,8 +27,6 @@ from facevet.core.errors import RecipeError
 from facevet.learning.classical.blocks import Floats, Indices
 from facevet.learning.classical.scoring import (
     Kind,
-    Scoring,
-    attack_probability,
     decision_function,
     from_log_odds,
     from_margin,
@@ -44,11 +43,11 @@ LEAST_SHRINKAGE = 0.01
 MAX_QDA_FEATURES = 4096
 _TINY = 1e-30
 """Added to both classes' distances, so that a face known under both labels scores 0.5."""
-_ACTIVATIONS = {
-    "relu": (lambda x: np.maximum(x, 0), lambda x: x.apply("Max", 0.0)),
-    "tanh": (np.tanh, lambda x: x.apply("Tanh")),
-    "logistic": (expit, sigmoid),
-    "identity": (lambda x: x, lambda x: x),
+_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "relu": lambda values: np.maximum(values, 0.0),
+    "tanh": np.tanh,
+    "logistic": sigmoid,
+    "identity": lambda values: values,
 }
 
 
@@ -75,7 +74,9 @@ def _svm(**parameters: Any) -> Kind:
     }
     return Kind(
         partial(SVC, max_iter=MAX_SVM_ITERATIONS, **parameters),
-        from_margin(decision_function, _svm_nodes),
+        decision_function,
+        _svm_nodes,
+        from_margin,
         needs_scaling=True,
         search_space={name: choices for name, choices in space.items() if name not in parameters},
         refined=("C", "gamma"),
@@ -89,7 +90,7 @@ def _xgboost(**parameters: Any) -> Any:
 
 
 def _xgboost_log_odds(boosted: Any, features: Floats) -> Floats:
-    return boosted.predict(features, output_margin=True).astype(np.float64)
+    return boosted.predict(features, output_margin=True)
 
 
 def _xgboost_nodes(boosted: Any, features: Value) -> Value:
@@ -120,10 +121,10 @@ def _xgboost_nodes(boosted: Any, features: Value) -> Value:
         "base_values": logit(boosted.intercept_),
     }
     lists = {name: values.tolist() for name, values in attributes.items()}
-    rounded = features.as_float32()
-    return rounded.apply(
-        "TreeEnsembleRegressor", domain="ai.onnx.ml", n_targets=1, **lists
-    ).as_float64()
+    rounded = features.astype(np.float32)
+    return rounded.apply("TreeEnsembleRegressor", domain="ai.onnx.ml", n_targets=1, **lists).astype(
+        np.float64
+    )
 
 
 class RegularisedQda(QuadraticDiscriminantAnalysis):
@@ -154,14 +155,9 @@ def _is_singular(rows: Floats) -> bool:
 
 
 def _qda_nodes(qda: RegularisedQda, features: Value) -> Value:
-    bona_fide, attack = (
-        ((features - mean) @ (rotation / np.sqrt(variances))).squared_length() * -0.5
-        + (np.log(prior) - np.log(variances).sum() / 2)
-        for mean, rotation, variances, prior in zip(
-            qda.means_, qda.rotations_, qda.scalings_, qda.priors_, strict=True
-        )
-    )
-    return attack - bona_fide
+    axes = zip(qda.means_, qda.rotations_, qda.scalings_, strict=True)
+    standardised = [(features - mean) @ (turn / np.sqrt(spread)) for mean, turn, spread in axes]
+    return _gaussian_log_odds(standardised, qda.scalings_, qda.priors_)
 
 
 def _bayes_log_odds(bayes: GaussianNB, features: Floats) -> Floats:
@@ -170,10 +166,14 @@ def _bayes_log_odds(bayes: GaussianNB, features: Floats) -> Floats:
 
 
 def _bayes_nodes(bayes: GaussianNB, features: Value) -> Value:
+    standardised = [(features - bayes.theta_[c]) / np.sqrt(bayes.var_[c]) for c in (0, 1)]
+    return _gaussian_log_odds(standardised, bayes.var_, bayes.class_prior_)
+
+
+def _gaussian_log_odds(standardised: list[Value], variances: Any, priors: Floats) -> Value:
     bona_fide, attack = (
-        ((features - mean) / np.sqrt(variances)).squared_length() * -0.5
-        + (np.log(prior) - np.log(variances).sum() / 2)
-        for mean, variances, prior in zip(bayes.theta_, bayes.var_, bayes.class_prior_, strict=True)
+        values.squared_length() * -0.5 + (np.log(prior) - np.log(spread).sum() / 2)
+        for values, spread, prior in zip(standardised, variances, priors, strict=True)
     )
     return attack - bona_fide
 
@@ -212,14 +212,12 @@ def _neighbour_nodes(neighbour: NearestNeighbour, features: Value) -> Value:
 
 def _mlp_log_odds(mlp: MLPClassifier, values: Any) -> Any:
     """Of an array or of a graph's `Value`. scikit-learn gives none, so the layers run here."""
-    on_arrays, on_nodes = _ACTIVATIONS[mlp.activation]
-    activate = on_nodes if isinstance(values, Value) else on_arrays
     for weights, biases in zip(mlp.coefs_[:-1], mlp.intercepts_[:-1], strict=True):
-        values = activate(values @ weights + biases)
+        values = _ACTIVATIONS[mlp.activation](values @ weights + biases)
     return values @ mlp.coefs_[-1][:, 0] + mlp.intercepts_[-1]
 
 
-_LINEAR = from_log_odds(decision_function, linear_nodes)
+_LINEAR = decision_function, linear_nodes, from_log_odds
 CLASSIFIERS: dict[str, Kind] = {
     "svm": _svm(),
     "svm-linear": _svm(kernel="linear"),
@@ -235,23 +233,25 @@ CLASSIFIERS: dict[str, Kind] = {
             "criterion": ["gini", "entropy"],
         },
     ),
-    "xgboost": Kind(_xgboost, from_log_odds(_xgboost_log_odds, _xgboost_nodes)),
-    "naive-bayes": Kind(GaussianNB, from_log_odds(_bayes_log_odds, _bayes_nodes)),
+    "xgboost": Kind(_xgboost, _xgboost_log_odds, _xgboost_nodes, from_log_odds),
+    "naive-bayes": Kind(GaussianNB, _bayes_log_odds, _bayes_nodes, from_log_odds),
     "mlp": Kind(
         partial(
             MLPClassifier, hidden_layer_sizes=(20, 10), solver="lbfgs", alpha=1e-5, max_iter=10_000
         ),
-        from_log_odds(_mlp_log_odds, _mlp_log_odds),
+        _mlp_log_odds,
+        _mlp_log_odds,
+        from_log_odds,
         needs_scaling=True,
     ),
-    "logistic": Kind(partial(LogisticRegression, max_iter=10_000), _LINEAR, needs_scaling=True),
-    "nearest-neighbour": Kind(
-        NearestNeighbour, Scoring(attack_probability, _neighbour_nodes), needs_scaling=True
-    ),
-    "lda": Kind(LinearDiscriminantAnalysis, _LINEAR),
+    "logistic": Kind(partial(LogisticRegression, max_iter=10_000), *_LINEAR, needs_scaling=True),
+    "nearest-neighbour": Kind(NearestNeighbour, nodes=_neighbour_nodes, needs_scaling=True),
+    "lda": Kind(LinearDiscriminantAnalysis, *_LINEAR),
     # scikit-learn's own tolerance is absolute, so it calls any small-valued features singular.
     "qda": Kind(
         partial(RegularisedQda, solver="eigen", tol=0.0),
-        from_log_odds(decision_function, _qda_nodes),
+        decision_function,
+        _qda_nodes,
+        from_log_odds,
     ),
 }

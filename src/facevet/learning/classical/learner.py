@@ -90,8 +90,8 @@ class ClassicalLearner:
         side of a tree's split now and then, and a kernel's large terms no longer cancel."""
         graph = Graph()
         given = graph.input(self.input_name, self._example.dtype, self._example.shape)
-        features = self.transform.export(given.apply("Flatten").as_float64())
-        return graph.finish(self.classifier.export(features).as_float32(), {})
+        features = self.transform.apply(given.apply("Flatten").astype(np.float64))
+        return graph.finish(self.classifier.export(features).astype(np.float32), {})
 
     def write_outputs(self, train: Examples, validation: Examples | None) -> None:
         folder, fitted, settings = self.run.folder, self.fitted, self.fitted.settings

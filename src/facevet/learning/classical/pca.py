@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facevet.core.errors import TrainingError
-from facevet.learning.classical.blocks import Floats, Table
-from facevet.learning.graph import Value
+from facevet.learning.classical.blocks import Floats, Numbers, Table
 
 EXACT_VALUES = 40_000_000
 """A larger table has only its leading components found, a block of rows at a time."""
@@ -69,14 +68,11 @@ class Pca:
     def keeping(self, count: int) -> Self:
         return replace(self, axes=self.axes[:count])
 
-    def apply(self, features: Floats) -> Floats:
+    def apply(self, features: Numbers) -> Numbers:
         return (features - self.mean) @ self.axes.T
 
     def reconstruct(self, features: Floats) -> Floats:
         return self.apply(features) @ self.axes + self.mean
-
-    def export(self, features: Value) -> Value:
-        return (features - self.mean) @ self.axes.T
 
 
 def _exact(centred: Floats, count: int | None) -> tuple[Floats, Floats, float]:

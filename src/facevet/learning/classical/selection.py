@@ -9,10 +9,9 @@ import numpy as np
 from facevet.core.errors import TrainingError
 from facevet.core.progress import track
 from facevet.core.threads import map_threads
-from facevet.learning.classical.blocks import TOO_FEW_GROUPS, Floats, Indices, Labelled
+from facevet.learning.classical.blocks import TOO_FEW_GROUPS, Floats, Indices, Labelled, Numbers
 from facevet.learning.classical.classifier import Classifier
 from facevet.learning.classical.settings import ClassicalSettings, SelectionSettings
-from facevet.learning.graph import Value
 
 MAX_FEATURES = 2000
 _DEFAULT_JUDGES = {"halves": ("svm",), "random": ("svm-linear", "svm")}
@@ -33,11 +32,8 @@ class Selection:
     records: tuple[Record, ...] = ()
     """The last five record holders, the winner last."""
 
-    def apply(self, features: Floats) -> Floats:
-        return features[:, self.columns]
-
-    def export(self, features: Value) -> Value:
-        return features.columns(self.columns)
+    def apply(self, features: Numbers) -> Numbers:
+        return features.take(self.columns, axis=1)
 
 
 def select(

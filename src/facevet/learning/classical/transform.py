@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from facevet.core.errors import TrainingError
-from facevet.learning.classical.blocks import Floats, Indices, Labelled, Table
+from facevet.learning.classical.blocks import Floats, Indices, Labelled, Numbers, Table
 from facevet.learning.classical.pca import Pca
 from facevet.learning.classical.selection import Selection, select
 from facevet.learning.classical.settings import ClassicalSettings, PcaSettings, Subset
@@ -36,14 +36,11 @@ class Scaler:
         varies = spread > np.finfo(np.float32).eps * np.abs(offset)
         return cls(offset, np.divide(1, spread, out=np.zeros_like(spread), where=varies))
 
-    def apply(self, features: Floats) -> Floats:
+    def apply(self, features: Numbers) -> Numbers:
         return (features - self.offset) * self.factor
 
     def undo(self, scaled: Floats) -> Floats:
         return scaled / np.where(self.factor, self.factor, np.inf) + self.offset
-
-    def export(self, features: Value) -> Value:
-        return (features - self.offset) * self.factor
 
 
 def extremes(table: Table) -> tuple[Floats, Floats]:
@@ -114,31 +111,25 @@ class Transform:
     def before_pca(self, rows: Labelled) -> Labelled:
         return rows.with_table(rows.table.then(self.scale_and_select))
 
-    def scale_and_select(self, features: Floats) -> Floats:
+    def scale_and_select(self, features: Numbers) -> Numbers:
         scaled = self.scaler.apply(features) if self.scaler else features
         return self.selection.apply(scaled) if self.selection else scaled
 
-    def apply(self, features: Floats) -> Floats:
+    def apply(self, features: Numbers) -> Numbers:
         """The classifier's input. Rounding it to float32 makes the graph's the very same."""
         features = self.scale_and_select(features)
         reduced = self.pca.apply(features) if self.pca else features
         if self.lda:
             source = reduced if self.lda.of_components else features
-            reduced = np.hstack([reduced, (source - self.lda.centre) @ self.lda.direction])
+            value = (source - self.lda.centre) @ self.lda.direction
+            if isinstance(reduced, Value):
+                reduced = reduced.apply("Concat", value, axis=1)
+            else:
+                reduced = np.hstack([reduced, value])
         return reduced.astype(np.float32).astype(np.float64)
 
     def read(self, table: Table) -> Floats:
         return table.then(self.apply).read()
-
-    def export(self, features: Value) -> Value:
-        features = self.scaler.export(features) if self.scaler else features
-        features = self.selection.export(features) if self.selection else features
-        reduced = self.pca.export(features) if self.pca else features
-        if self.lda:
-            source = reduced if self.lda.of_components else features
-            value = (source - self.lda.centre) @ self.lda.direction
-            reduced = reduced.apply("Concat", value, axis=1)
-        return reduced.as_float32().as_float64()
 
 
 def subset_of(rows: Labelled, subset: Subset) -> Table:

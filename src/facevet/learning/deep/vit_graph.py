@@ -74,7 +74,7 @@ class _Tower:
         pixels = graph.input(name, np.uint8, (size, size, 3))
         rows = pixels.reshape(0, stem.grid, stem.patch, stem.grid, stem.patch * 3)
         patches = rows.transpose(0, 1, 3, 2, 4).reshape(0, -1, area * 3)
-        centred = patches.as_float32() - graph.weight("stem.mean", stem.mean.repeat(area))
+        centred = patches.astype(np.float32) - graph.weight("stem.mean", stem.mean.repeat(area))
         matrix = (stem.weight / stem.deviation.repeat(area)).T @ self._rotation
         tokens = centred @ graph.weight("stem.weight", matrix)
         tokens = tokens.apply("Pad", [0, stem.leading_tokens, 0, 0, 0, 0])

@@ -11,7 +11,7 @@ import degrading
 import numpy as np
 from versus import Contest, contest_parser, peer_verdict
 
-from facevet.evaluation import figures_of
+from facevet.evaluation.figures import figures_of
 from facevet.evaluation.scoring import ScoredSample, score_samples
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from facevet.adapting import adapt
 from facevet.core.types import Sample
 from facevet.datasets import read_dataset
-from facevet.evaluation import figures_of
+from facevet.evaluation.figures import figures_of
 from facevet.evaluation.scoring import score_samples
 from facevet.metrics.summary import Summary
 from facevet.pipeline.model import Model

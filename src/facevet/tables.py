@@ -33,7 +33,10 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(["validation", "val", "valid", "dev", "devel", "development"], "validation"),
     **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
 }
-_PLACEHOLDERS = {"-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+_PLACEHOLDERS = {
+    *("-", "\N{EN DASH}", "\N{EM DASH}", "?"),
+    *("n/a", "#n/a", "<na>", "nan", "-nan", "none", "null", "unknown"),
+}
 _OWN_COLUMNS = re.compile(
     r"path|label|attack_type|subject|recording|split|score|verdict|reason|layout|data_set"
     r"|face_rect_(x|y|width|height)|landmark_\d+"
@@ -83,8 +86,13 @@ def column_names(header: list[str]) -> list[str]:
 
 
 def known(cell: str) -> str:
-    """The cell, or nothing for a placeholder: two rows whose subject is `n/a` aren't one person."""
-    return "" if cell.lower() in _PLACEHOLDERS else cell
+    """The cell, or nothing for a placeholder: two rows whose subject is `n/a` aren't one person.
+
+    pandas writes 7 as 7.0 in a column with a gap, and that is still the same person.
+    """
+    if cell.lower() in _PLACEHOLDERS or cell == "NA":  # R's. `Na` is a name.
+        return ""
+    return cell[:-2] if cell.endswith((".0", ",0")) and cell[:-2].isdigit() else cell
 
 
 def split_names(cell: str) -> tuple[str, ...]:

@@ -122,3 +122,18 @@ def test_a_damaged_row_is_read_or_refused(folder, damage):
     with suppress(DataError):
         samples = read(folder, f"{ANNOTATED},subject,split,layout", row)
         assert all(sample.path.is_file() for sample in samples)
+
+
+def test_ids_and_gaps_as_pandas_and_r_write_them(folder):
+    header = f"path,label,subject,split,{','.join(BOX_COLUMNS)}"
+    rows = [f"a.jpg,live,{name},NA,NaN,NaN,NaN,NaN" for name in ("7", "7.0", "NA", "<NA>", "Na")]
+    samples = read(folder, header, *rows)
+    assert [manifest_row(sample)["subject"] for sample in samples] == ["7", "7", "", "", "Na"]
+    assert {(sample.split, sample.face) for sample in samples} == {(None, None)}
+
+
+def test_a_point_that_may_mark_thousands_is_not_guessed(folder):
+    header = f"path;label;{';'.join(BOX_COLUMNS)}"
+    assert read(folder, header, "a.jpg;live;1039;20,25;30.5;40")[0].face.box[:2] == (1039, 20)
+    with pytest.raises(DataError, match=r"row 2: .*'1\.039' may stand for thousands"):
+        read(folder, header, "a.jpg;live;1.039;20;30;40")

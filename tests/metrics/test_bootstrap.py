@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from facevet.metrics import GroupBootstrap, auc, eer
+from facevet.metrics import auc, eer
+from facevet.metrics.bootstrap import GroupBootstrap
 
 
 def everyone(errors):

@@ -33,7 +33,7 @@ def test_figures_equal_scikit_learns(bona_fide, attacks):
     called = scores >= 0.5
     summary = summary_of(bona_fide, attacks)
     (_, stopped), (passed, _) = reference.confusion_matrix(labels, called, normalize="true")
-    false_alarms, caught, _ = reference.roc_curve(labels, scores, drop_intermediate=False)
+    false_positives, caught, _ = reference.roc_curve(labels, scores, drop_intermediate=False)
     expected = {
         "auc": reference.roc_auc_score(labels, scores),
         "apcer": passed,
@@ -43,7 +43,7 @@ def test_figures_equal_scikit_learns(bona_fide, attacks):
         "hter": 1 - reference.balanced_accuracy_score(labels, called),
         "f1_macro": reference.f1_score(labels, called, average="macro"),
         "f1_weighted": reference.f1_score(labels, called, average="weighted"),
-        "bpcer_at_apcer_10": false_alarms[1 - caught <= 0.1 + 1e-9].min(),
+        "bpcer_at_apcer_10": false_positives[1 - caught <= 0.1 + 1e-9].min(),
     }
     assert {key: summary[key] for key in expected} == pytest.approx(expected)
     per_class = reference.precision_recall_fscore_support(labels, called, zero_division=np.nan)

@@ -4,7 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,11 @@ from facevet.evaluation import write_evaluation
 from facevet.evaluation.folder import RunRecord
 from facevet.evaluation.scoring import score_samples
 from facevet.pipeline.model import Model
-from facevet.protocols import Fold, make_folds, thin
+from facevet.protocols import Fold, make_folds
 from facevet.recipes.variants import Variant
 from facevet.training import train_fold
 from facevet.training.fitting import identity_of
-from facevet.training.splitting import cut_keeping_copies, thinned_for, without_leaks
+from facevet.training.splitting import cut_keeping_copies, without_leaks
 
 _RECEIPT = "finished.json"
 _LONGEST_NAME = 60
@@ -95,27 +95,18 @@ def plan_cells(
     def folds(share: float) -> list[Fold]:
         cut = functools.partial(make_folds, protocol, share=share, seed=seed)
         checked = map(without_leaks, cut_keeping_copies(cut, samples))
-        return [_with_thinned_test(fold, max_test_samples) for fold in checked]
+        return [fold.thinned(max_test_samples, "test") for fold in checked]
 
-    prepared: dict[tuple[float, int | None], list[tuple[Fold, str]]] = {}
-    cells = []
-    for variant in variants:
-        share = variant.recipe.validation.share
-        key = share, variant.recipe.max_samples
-        if key not in prepared:
-            thinned = [thinned_for(variant.recipe, fold) for fold in folds(share)]
-            prepared[key] = [(fold, _digest(fold)) for fold in thinned]
-        cells += [Cell(variant, fold, digest, out) for fold, digest in prepared[key]]
-    return cells
+    @functools.cache
+    def prepared(share: float, most: int | None) -> list[tuple[Fold, str]]:
+        thinned = (fold.thinned(most, "train", "validation") for fold in folds(share))
+        return [(fold, _digest(fold)) for fold in thinned]
 
-
-def _with_thinned_test(fold: Fold, most: int | None) -> Fold:
-    test = thin(fold.test, most)
-    if len(test) == len(fold.test):
-        return fold
-    return replace(fold, test=test).noting(
-        f"Thinned to {len(test):,} of {len(fold.test):,} test samples."
-    )
+    return [
+        Cell(variant, fold, digest, out)
+        for variant in variants
+        for fold, digest in prepared(variant.recipe.validation.share, variant.recipe.max_samples)
+    ]
 
 
 def _digest(fold: Fold) -> str:

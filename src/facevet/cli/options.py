@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from facevet.core.errors import RecipeError
-from facevet.core.types import Task
+from facevet.core.types import Split, Task
 
 
 class Command(TyperCommand):
@@ -38,7 +38,14 @@ class Command(TyperCommand):
         return super().parse_args(ctx, spread)
 
 
-SplitChoice = Literal["train", "validation", "test", "all"]
+SplitChoice = Literal[Split, "all"]
+DATA_HELP = "Class folders, manifests or research data sets."
+Results = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+ShowFaces = Annotated[bool, typer.Option(help="Show faces from the data in the report.")]
+Scores = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE.csv...", help="Saved scores (path, label, score) in place of DATA."),
+]
 BundledTask = Annotated[Task | None, typer.Option(help="Which bundled model. Default: liveness.")]
 OwnModel = Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")]
 NewModel = Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")]

@@ -2,6 +2,7 @@
 
 import gc
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -122,3 +123,10 @@ def _refuse_collection(root: Path) -> None:
 
 def _has_media(folder: Path) -> bool:
     return next(find_media(folder), None) is not None
+
+
+def by_source(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
+    sources: dict[str, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        sources[sample.source].append(sample)
+    return dict(sources)

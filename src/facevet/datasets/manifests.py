@@ -36,7 +36,8 @@ _READ_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split"
 _VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
 
 _LABELS: dict[str, Label] = {"1": "bona_fide", "0": "attack"}
-_THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
+_THOUSANDS = {",": re.compile(r"[1-9]\d?,\d{3}"), ";": re.compile(r"[1-9]\.\d{3}")}
+"""By the file's separator, which suggests how its spreadsheet marks thousands."""
 _MAX_COORDINATE = 1_000_000
 
 
@@ -220,12 +221,13 @@ def as_annotated(row: Mapping[str, str]) -> dict[str, str]:
 
 
 def _coordinates(table: Table, row: Row, columns: tuple[str, ...]) -> list[float]:
-    if not any(row[column] for column in columns):
+    if not any(known(row[column]) for column in columns):
         return []
-    for column in columns if table.separator == "," else ():
-        if _THOUSANDS.fullmatch(row[column]):
-            cause = f"the comma in {column} {row[column]!r} may mark thousands or decimals"
-            raise table.error(row, f"{cause}. Leave it out, or write a decimal point.")
+    thousands = _THOUSANDS.get(table.separator)
+    for column in columns:
+        if thousands and thousands.fullmatch(row[column]):
+            cause = f"the mark in {column} {row[column]!r} may stand for thousands or decimals"
+            raise table.error(row, f"{cause}. Write whole pixels, with no such mark.")
     values = [table.number(row, column) for column in columns]
     if max(map(abs, values)) > _MAX_COORDINATE:
         raise table.error(row, "a coordinate lies far outside any picture. Give them in pixels.")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from facevet.core.errors import DataError, ModelError
 from facevet.core.types import Sample, Split
-from facevet.datasets import Data, data_paths, read_datasets
+from facevet.datasets import Data, by_source, data_paths, read_datasets
 from facevet.evaluation.cards import training_notes
-from facevet.evaluation.figures import Evaluation, all_figures, figures_of
+from facevet.evaluation.figures import Evaluation, all_figures
 from facevet.evaluation.folder import (
     FRAMES_FILE,
     METRICS_FILE,
@@ -32,18 +32,11 @@ from facevet.evaluation.score_files import (
     sample_row,
 )
 from facevet.evaluation.scoring import ScoredSample, score_samples
-from facevet.evaluation.sheet import Sheet, SheetMaker, sheet_of
+from facevet.evaluation.sheet import sheet_of
 from facevet.pipeline.model import Model, model_path
-from facevet.tables import column_names, normalise, write_table
+from facevet.tables import column_names, normalise
 
-__all__ = [
-    "Evaluation",
-    "evaluate",
-    "evaluate_scores",
-    "figures_of",
-    "read_evaluation",
-    "write_evaluation",
-]
+__all__ = ["Evaluation", "evaluate", "evaluate_scores", "read_evaluation", "write_evaluation"]
 
 
 def evaluate(
@@ -77,14 +70,9 @@ def write_evaluation(
     claim(folder)
     results = list(scored)
     columns = _columns_for(result.sample for result in results)
-    by = find_columns(by, columns)
     record = record.model_copy(update={"data": describe_data(results)})
-    with staging(folder) as stage:
-        sheet = _take(map(sample_row, results), columns, by, stage / SCORES_FILE)
-        rows = (row for result in results for row in frame_rows(result))
-        frames = _take(rows, FRAME_COLUMNS, (), stage / FRAMES_FILE)
-        figures = all_figures(sheet, frames, record, by)
-        return Evaluation(folder, figures, publish(folder, stage, record, figures), sheet)
+    frames = (row for result in results for row in frame_rows(result))
+    return _finish(folder, record, columns, by, map(sample_row, results), frames)
 
 
 def evaluate_scores(
@@ -99,16 +87,8 @@ def evaluate_scores(
     folder, source = Path(out), SavedScores(data_paths(scores), threshold)
     in_place = len(source.files) == 1 and _stays_in_place(source.files[0], folder)
     claim(folder, data_paths(scores), keep_scores=in_place)
-    by = find_columns(by, source.columns)
-    with nullcontext() if in_place else staging(folder) as stage:
-        sheet = _take(source.rows(), source.columns, by, stage and stage / SCORES_FILE)
-        frames = None
-        if source.has_frames:
-            frames = _take(
-                source.rows(frames=True), FRAME_COLUMNS, (), stage and stage / FRAMES_FILE
-            )
-        figures = all_figures(sheet, frames, source.record, by)
-        return Evaluation(folder, figures, publish(folder, stage, source.record, figures), sheet)
+    frames = source.rows(frames=True) if source.has_frames else None
+    return _finish(folder, source.record, source.columns, by, source.rows(), frames, in_place)
 
 
 def read_evaluation(folder: Path) -> Evaluation:
@@ -131,15 +111,23 @@ def _stays_in_place(source: ScoreFile, folder: Path) -> bool:
     return earlier is None or not earlier.written or earlier == source.record
 
 
-def _take(
-    rows: Iterable[ScoreRow], columns: Sequence[str], by: Sequence[str], copy: Path | None
-) -> Sheet:
-    """The rows as a sheet, written to `copy` in the same pass."""
-    if copy is None:
-        return sheet_of(rows, columns, by)
-    maker = SheetMaker(columns, by)
-    write_table(copy, columns, map(maker.add, rows))
-    return maker.finish()
+def _finish(
+    folder: Path,
+    record: RunRecord,
+    columns: Sequence[str],
+    by: Sequence[str],
+    rows: Iterable[ScoreRow],
+    frames: Iterable[ScoreRow] | None,
+    in_place: bool = False,
+) -> Evaluation:
+    by = find_columns(by, columns)
+    with nullcontext() if in_place else staging(folder) as stage:
+        sheet = sheet_of(rows, columns, by, stage and stage / SCORES_FILE)
+        of_frames = (
+            sheet_of(frames, FRAME_COLUMNS, (), stage and stage / FRAMES_FILE) if frames else None
+        )
+        figures = all_figures(sheet, of_frames, record, by)
+        return Evaluation(folder, figures, publish(folder, stage, record, figures), sheet)
 
 
 def _open_model(model: str | Path, threshold: float | None = None) -> Model:
@@ -165,8 +153,7 @@ def choose_split(
     By default a data set gives the first `preferred` split that it names, or else everything.
     """
     chosen, notes = [], []
-    for source in dict.fromkeys(sample.source for sample in samples):
-        own = [sample for sample in samples if sample.source == source]
+    for source, own in by_source(samples).items():
         named = {sample.split for sample in own if sample.split}
         wanted = split or next((name for name in preferred if name in named), "all")
         kept = [sample for sample in own if wanted in ("all", sample.split)]
@@ -187,11 +174,8 @@ def find_columns(wanted: Iterable[str], columns: Sequence[str]) -> list[str]:
     known = {normalise(column): column for column in columns}
     found = []
     for name in wanted:
-        column = (
-            name
-            if name in columns
-            else known.get(normalise(name)) or known.get(column_names([name])[0])
-        )
+        spelt = known.get(normalise(name)) or known.get(column_names([name])[0])
+        column = name if name in columns else spelt
         if column is None:
             raise DataError(
                 f"--by {name}: there is no such column. Use one of: {', '.join(columns)}."

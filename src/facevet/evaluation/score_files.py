@@ -42,8 +42,6 @@ RESULT_COLUMNS = ("score", "verdict", "reason")
 _SAMPLE_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split", DATA_SET)
 FRAME_COLUMNS = (*_SAMPLE_COLUMNS, "frame", "time", *RESULT_COLUMNS)
 DEFAULT_BAND = Band.at(0.5)
-_NO_SCORE = {"na", "<na>", "-nan", "\N{EN DASH}", "\N{EM DASH}"}
-"""As R, pandas and C write it, beside the placeholders of any cell."""
 _REQUIRED = ("path", "label", "score")
 
 
@@ -79,19 +77,19 @@ def _read_rows(table: Table, band: Band | None) -> Iterator[ScoreRow]:
             raise table.error(row, "the path is empty. Name the sample, or delete the row.")
         score = _score(table, row)
         cells: ScoreRow = row.cells
+        cells["label"] = table.label(row)
         if band is None:
             cells["verdict"] = _stated_verdict(table, row, score)
         else:
             cells["verdict"] = verdict = band.verdict(score)
             if score is not None and verdict != "undetermined":
                 cells["reason"] = None
-        cells["label"] = table.label(row)
         cells["score"] = score
         yield cells
 
 
 def _score(table: Table, row: Row) -> float | None:
-    if not known(row["score"]) or row["score"].lower() in _NO_SCORE:
+    if not known(row["score"].upper()):
         return None
     try:
         return table.number(row, "score")
@@ -179,7 +177,8 @@ class SavedScores:
 
     def rows(self, frames: bool = False) -> Iterator[ScoreRow]:
         for file, renamed in zip_longest(self.files, self._renamed):
-            for row in _read_rows(file.frames if frames else file.table, file.band):
+            table = file.frames if frames else file.table
+            for row in _read_rows(table, file.band) if table else ():
                 if renamed:
                     row = {self._spell(column): cell for column, cell in row.items()}
                     row[DATA_SET] = renamed[row.get(DATA_SET, "")]

@@ -7,6 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from facevet.core.errors import DataError
 from facevet.evaluation.score_files import DATA_SET, ScoreRow
 from facevet.media.folders import VIDEO_SUFFIXES
 from facevet.metrics.summary import UNSPECIFIED, VERDICTS, Categories, Outcomes
-from facevet.tables import folded, known, normalise, split_names
+from facevet.tables import folded, known, normalise, split_names, write_table
 
 _MISTAKES = 12
 _GALLERY = 6
@@ -108,9 +109,7 @@ class _Column:
         return Categories(tuple(self._texts), np.asarray(self._codes))
 
 
-class SheetMaker:
-    """Takes rows one by one, so that a file can be read, counted and copied in one pass."""
-
+class _SheetMaker:
     def __init__(self, columns: Sequence[str], by: Iterable[str] = ()) -> None:
         self._types = _Column("attack_type", MAX_KINDS)
         self._columns = {name: _Column(name, MAX_VALUES) for name in by}
@@ -173,10 +172,19 @@ class SheetMaker:
         return Sheet(outcomes, columns, videos, recordings, is_of_one_person, self._showcase)
 
 
-def sheet_of(rows: Iterable[ScoreRow], columns: Sequence[str], by: Iterable[str] = ()) -> Sheet:
-    maker = SheetMaker(columns, by)
-    for row in rows:
-        maker.add(row)
+def sheet_of(
+    rows: Iterable[ScoreRow],
+    columns: Sequence[str],
+    by: Iterable[str] = (),
+    copy: Path | None = None,
+) -> Sheet:
+    """The rows are read, counted and written to `copy` in one pass."""
+    maker = _SheetMaker(columns, by)
+    if copy:
+        write_table(copy, columns, map(maker.add, rows))
+    else:
+        for row in rows:
+            maker.add(row)
     return maker.finish()
 
 

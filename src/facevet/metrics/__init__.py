@@ -1,6 +1,5 @@
 """From labels and scores to figures, with NumPy alone."""
 
-from facevet.metrics.bootstrap import GroupBootstrap
 from facevet.metrics.curves import (
     Curve,
     auc,
@@ -10,12 +9,4 @@ from facevet.metrics.curves import (
     threshold_for_bpcer,
 )
 
-__all__ = [
-    "Curve",
-    "GroupBootstrap",
-    "auc",
-    "eer",
-    "error_rates",
-    "threshold_for_apcer",
-    "threshold_for_bpcer",
-]
+__all__ = ["Curve", "auc", "eer", "error_rates", "threshold_for_apcer", "threshold_for_bpcer"]

@@ -1,12 +1,11 @@
 """A fold, and how one is completed from a training part and a test part."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from facevet.core.types import Sample
-from facevet.protocols.groups import cut_validation, is_ungrouped
+from facevet.protocols.groups import cut_validation, is_ungrouped, thin
 
 Overlap = Literal["file", "copy", "recording", "subject"]
 
@@ -59,6 +58,18 @@ class Fold:
         placed = len(self.train) + len(self.validation) + len(self.test)
         return self.dropping(len(samples) - placed - self.dropped, which)
 
+    def thinned(self, most: int | None, *parts: str) -> "Fold":
+        """With about `most` samples left in each of those parts."""
+        kept: dict[str, Any] = {part: thin(getattr(self, part), most) for part in parts}
+        counts = [
+            f"{len(samples):,} of {whole:,} {part} samples"
+            for part, samples in kept.items()
+            if len(samples) < (whole := len(getattr(self, part)))
+        ]
+        return (
+            replace(self, **kept).noting(f"Thinned to {' and '.join(counts)}.") if counts else self
+        )
+
     def allowing(self, overlaps: Iterable[Overlap], note: str) -> "Fold":
         allowed = replace(self, known_overlaps=self.known_overlaps.union(overlaps))
         return allowed.noting(f"Known overlap: {note}")
@@ -107,10 +118,3 @@ def training_fold(samples: Sequence[Sample], share: float = 0.2, seed: int = 42)
     test = [sample for sample in samples if sample.split == "test"]
     development = [sample for sample in samples if sample.split != "test"]
     return Cut(share, seed).official_fold("official", development, test)
-
-
-def by_source(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
-    sources: dict[str, list[Sample]] = defaultdict(list)
-    for sample in samples:
-        sources[sample.source].append(sample)
-    return dict(sources)

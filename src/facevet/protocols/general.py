@@ -5,8 +5,9 @@ from itertools import compress
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
+from facevet.datasets import by_source
 from facevet.datasets.layouts import layouts
-from facevet.protocols.folds import STRADDLING, Cut, Fold, by_source
+from facevet.protocols.folds import STRADDLING, Cut, Fold
 from facevet.protocols.groups import (
     RUNS,
     Parts,

@@ -2,8 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +43,10 @@ def write_report(evaluation: Evaluation, pictures: bool = True) -> Path:
     of_types = (
         (name, outcomes.take(np.append(bona_fide, rows))) for name, rows in attack_types.items()
     )
-    files = record if pictures else None
+
+    def shown(rows: Iterable[ScoreRow]) -> list[dict[str, Any]]:
+        return [{"row": row, "picture": pictures and _picture(row, record)} for row in rows]
+
     page = render(
         "evaluation.html",
         figures=figures,
@@ -54,13 +56,11 @@ def write_report(evaluation: Evaluation, pictures: bool = True) -> Path:
         density=plots.densities(outcomes, band, figures["eer_threshold"]),
         data_set_densities=_densities(of_data_sets, band),
         type_densities=_densities(of_types, band),
-        passed_attacks=_with_pictures(showcase.passed_attacks.rows, files),
-        stopped_bona_fide=_with_pictures(showcase.stopped_bona_fide.rows, files),
-        gallery=_with_pictures(
-            (row for kept in showcase.gallery.values() for row in kept.rows), files
-        ),
+        passed_attacks=shown(showcase.passed_attacks.rows),
+        stopped_bona_fide=shown(showcase.stopped_bona_fide.rows),
+        gallery=shown(row for kept in showcase.gallery.values() for row in kept.rows),
         method_pictures=method_pictures(record) if pictures else {},
-        method_tables=_method_tables(record),
+        method_tables=list(_method_tables(record)),
     )
     path = evaluation.folder / REPORT_FILE
     write_atomically(path, page)
@@ -98,40 +98,19 @@ def _densities(series: Iterable[Series], band: Band) -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True)
-class Shown:
-    row: ScoreRow
-    picture: str | None
-
-
-@dataclass(frozen=True)
-class MethodTable:
-    name: str
-    columns: tuple[str, ...]
-    rows: list[dict[str, str]]
-    is_cut: bool
-
-
-def _with_pictures(rows: Iterable[ScoreRow], record: RunRecord | None) -> list[Shown]:
-    """A row whose file is not at hand, or any row without `record`, goes without."""
-    return [Shown(row, _picture(row, record) if record else None) for row in rows]
-
-
 def method_pictures(record: RunRecord) -> dict[str, str]:
     return {
         path.stem: data_uri(path.read_bytes(), "image/png") for path in _outputs(record, "*.png")
     }
 
 
-def _method_tables(record: RunRecord) -> list[MethodTable]:
-    tables = []
+def _method_tables(record: RunRecord) -> Iterator[dict[str, Any]]:
     for path in _outputs(record, "*.csv"):
         with contextlib.suppress(DataError):
             table = read_table(path, required=())
             rows = [row.cells for row in itertools.islice(table, _MAX_TABLE_ROWS + 1)]
-            is_cut = len(rows) > _MAX_TABLE_ROWS
-            tables.append(MethodTable(path.name, table.columns, rows[:_MAX_TABLE_ROWS], is_cut))
-    return tables
+            shown = {"rows": rows[:_MAX_TABLE_ROWS], "is_cut": len(rows) > _MAX_TABLE_ROWS}
+            yield {"name": path.name, "columns": table.columns, **shown}
 
 
 def _outputs(record: RunRecord, pattern: str) -> list[Path]:

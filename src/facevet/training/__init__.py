@@ -35,7 +35,6 @@ from facevet.training.outputs import (
 from facevet.training.splitting import (
     cut_keeping_copies,
     require_classes,
-    thinned_for,
     without_leaks,
 )
 
@@ -82,7 +81,7 @@ def train(
         return [training_fold(grouped, recipe.validation.share, recipe.seed)]
 
     [fold] = cut_keeping_copies(cut, samples)
-    fold = thinned_for(recipe, without_leaks(fold))
+    fold = without_leaks(fold).thinned(recipe.max_samples, "train", "validation")
     for note in fold.notes:
         log.info("%s", note)
     return train_fold(recipe, fold, out, mapper, data_digest)

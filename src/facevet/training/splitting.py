@@ -6,7 +6,7 @@ from dataclasses import replace
 from facevet.audit import group_copies, refuse_leaks
 from facevet.core.errors import DataError
 from facevet.core.types import Label, Sample
-from facevet.protocols import Fold, thin
+from facevet.protocols import Fold
 from facevet.recipes.schema import Recipe
 
 _PLACE = "facevet.place"
@@ -41,18 +41,6 @@ def without_leaks(fold: Fold) -> Fold:
     """The fold with its known overlaps in its notes. Any other overlap is refused."""
     parts = {"train": fold.train, "validation": fold.validation, "test": fold.test}
     return fold.noting(*refuse_leaks(parts, known_overlaps=fold.known_overlaps))
-
-
-def thinned_for(recipe: Recipe, fold: Fold) -> Fold:
-    """The fold as the recipe's `max_samples` leaves it."""
-    train = thin(fold.train, recipe.max_samples)
-    validation = thin(fold.validation, recipe.max_samples)
-    if (len(train), len(validation)) == (len(fold.train), len(fold.validation)):
-        return fold
-    return replace(fold, train=train, validation=validation).noting(
-        f"Thinned to {len(train):,} of {len(fold.train):,} training samples and "
-        f"{len(validation):,} of {len(fold.validation):,} validation samples."
-    )
 
 
 def require_classes(recipe: Recipe, train: Sequence[Sample]) -> None:

@@ -3,14 +3,12 @@ from typing import Annotated
 
 import typer
 
+from facevet.cli.options import DATA_HELP
 from facevet.cli.terminal import printable
 
 
 def command(
-    data: Annotated[
-        list[Path],
-        typer.Argument(help="Class folders, manifests or research data sets.", show_default=False),
-    ],
+    data: Annotated[list[Path], typer.Argument(help=DATA_HELP)],
     every_case: Annotated[
         bool, typer.Option("--all", help="List every case, not just the first ten of a kind.")
     ] = False,

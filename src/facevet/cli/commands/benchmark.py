@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facevet.cli.options import (
+    DATA_HELP,
     ClusterName,
     ClusterOptions,
     Profile,
+    Results,
     Settings,
+    ShowFaces,
     Workers,
     overrides_of,
 )
@@ -25,10 +28,7 @@ def command(
         list[str],
         typer.Argument(help="Recipes or studies: files, or names from `facevet recipes`."),
     ],
-    data: Annotated[
-        list[Path],
-        typer.Option(metavar="DATA...", help="Class folders, manifests or research data sets."),
-    ],
+    data: Annotated[list[Path], typer.Option(metavar="DATA...", help=DATA_HELP)],
     protocol: Annotated[
         str,
         typer.Option(
@@ -37,7 +37,7 @@ def command(
             "An unknown name lists them all.",
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    out: Results,
     settings: Settings = None,
     grid: Annotated[
         list[str] | None,
@@ -48,7 +48,7 @@ def command(
     max_test_samples: Annotated[
         int | None, typer.Option(min=2, help="Thin each test part to about this many files.")
     ] = None,
-    pictures: Annotated[bool, typer.Option(help="Show faces from the data in the reports.")] = True,
+    pictures: ShowFaces = True,
     cluster: ClusterName = None,
     workers: Workers = None,
     cluster_options: ClusterOptions = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.options import BundledTask, NewModel, Overwrite, OwnModel, SplitChoice
+from facevet.cli.options import BundledTask, NewModel, Overwrite, OwnModel, Scores, SplitChoice
 from facevet.core.errors import FacevetError
 
 
@@ -24,17 +24,9 @@ def command(
     ] = None,
     task: BundledTask = None,
     model: OwnModel = None,
-    scores: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE.csv...", help="That model's saved scores, in place of DATA."),
-    ] = None,
+    scores: Scores = None,
     split: Annotated[
-        SplitChoice | None,
-        typer.Option(
-            metavar="NAME",
-            help="train, validation, test or all. "
-            "Default: the validation split, else the train split, else all.",
-        ),
+        SplitChoice | None, typer.Option(help="Default: validation, else train, else all.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:

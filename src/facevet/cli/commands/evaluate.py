@@ -5,31 +5,20 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.options import SplitChoice
+from facevet.cli.options import DATA_HELP, Results, Scores, ShowFaces, SplitChoice
 from facevet.core.errors import FacevetError
 
 
 def command(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    out: Results,
     model: Annotated[
         str | None,
         typer.Argument(
             metavar="MODEL", help="A model file, liveness, deepfake, or a training checkpoint."
         ),
     ] = None,
-    data: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="DATA...", help="Class folders, CSV manifests or research data sets."
-        ),
-    ] = None,
-    scores: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE.csv...",
-            help="Judge saved scores (path, label, score) in place of MODEL and DATA.",
-        ),
-    ] = None,
+    data: Annotated[list[Path] | None, typer.Argument(metavar="DATA...", help=DATA_HELP)] = None,
+    scores: Scores = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Also give figures for each value. Repeatable."),
@@ -42,14 +31,9 @@ def command(
         ),
     ] = None,
     split: Annotated[
-        SplitChoice | None,
-        typer.Option(
-            metavar="NAME",
-            help="train, validation, test or all. "
-            "Default: the test split of DATA that names one, else all.",
-        ),
+        SplitChoice | None, typer.Option(help="Default: the test split if there is one, else all.")
     ] = None,
-    pictures: Annotated[bool, typer.Option(help="Show faces in the report.")] = True,
+    pictures: ShowFaces = True,
 ) -> None:
     """Measure a model on labelled data, or anyone's saved scores, and write a report."""
     if not scores and not (model and data):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.serve.support import KEY, encoded, running
-from tests.support.media import portrait, write_video
+from tests.support.media import moving, portrait, write_video
 from tests.support.models import write_model
 
 
@@ -39,4 +39,6 @@ def photo(face):
 
 @pytest.fixture(scope="session")
 def video(face, tmp_path_factory):
-    return write_video(tmp_path_factory.mktemp("video") / "clip.mp4", [face] * 4).read_bytes()
+    return write_video(
+        tmp_path_factory.mktemp("video") / "clip.mp4", moving([face] * 4)
+    ).read_bytes()

@@ -1,3 +1,4 @@
+import base64
 import io
 import json
 
@@ -11,8 +12,9 @@ from typer.testing import CliRunner
 import facevet
 from facevet.cli.app import app
 from facevet.core.files import sha256_of
-from tests.serve.support import HOSTILE_NAME, MULTIPART, PART, encoded, post, running
-from tests.support.media import as_attack, write_video
+from facevet.serve.uploads import Options
+from tests.serve.support import HOSTILE_NAME, KEY, MULTIPART, PART, encoded, post, running
+from tests.support.media import as_attack, moving, write_video
 from tests.support.models import write_model
 
 
@@ -20,9 +22,9 @@ from tests.support.models import write_model
 def test_the_command_python_and_http_agree(client, models, tmp_path, request, kind):
     path = tmp_path / kind
     path.write_bytes(request.getfixturevalue(kind))
-    command = ["check", str(path), "--json", "--model", str(models[0])]
+    command = ["check", str(path), "--json", "--model", str(models[0]), "--task", "liveness"]
     printed = json.loads(CliRunner().invoke(app, command).stdout)
-    called = facevet.check(path, model=models[0]).to_dict()
+    called = facevet.check(path, "liveness", models[0]).to_dict()
     answered = post(client, path.read_bytes(), str(path), data={"task": "liveness"}).json()
     assert 0 < printed["liveness"]["score"] < 0.4
     assert answered == printed == json.loads(json.dumps(called))
@@ -43,6 +45,11 @@ def test_options_come_in_the_query_or_the_form(client, face, sent_as):
     assert result(face="")["verdict"] == "attack"
     assert result(face="80,60,95,120")["verdict"] == "bona_fide"
     assert result(face="336,60,95,120")["verdict"] == "attack"
+    assert result(face="x1=336,y1=60,x2=431,y2=180")["verdict"] == "attack"
+    area = {"x": 80, "y": 60, "w": 95, "h": 120, "left_eye": [150, 100], "right_eye": None}
+    assert result(face=json.dumps({"facial_area": area}))["verdict"] == "bona_fide"
+    assert result(face="80,60,95,120", threshold="liveness=0")["verdict"] == "attack"
+    assert result(task="default")["summary"] == result()["summary"]
     assert result(task="deepfake").keys() & {"liveness", "deepfake"} == {"deepfake"}
 
 
@@ -54,6 +61,9 @@ def test_options_come_in_the_query_or_the_form(client, face, sent_as):
         ({"data": {"faec": "largest"}}, "faec"),
         ({"params": {"model": "other.onnx"}}, "model"),
         ({"params": {"task": "all"}, "data": {"task": "deepfake"}}, "two values"),
+        ({"data": {"threshold": "liveness=2"}}, "from 0 to 1"),
+        ({"data": {"camera": "perhaps"}}, "camera"),
+        ({"data": {"fps": "nan"}}, "fps"),
     ],
 )
 def test_a_wrong_option_is_named(client, photo, options, cause):
@@ -77,10 +87,67 @@ def test_a_path_is_never_opened(client, photo, tmp_path):
     assert [response.status_code for response in responses] == [422] * 6
 
 
-def test_a_second_file_is_not_ignored(client, photo):
-    response = client.post("/v1/check", files=[("file", photo), ("file", photo)])
+def as_url(content):
+    return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
+
+
+def test_a_second_file_is_not_ignored(client, photo, video):
+    response = client.post("/v1/check", files=[("file", photo), ("file", video)])
     assert response.status_code == 422
-    assert "one photo or video" in response.json()["error"]
+    assert "Frame 2 of the burst" in response.json()["error"]
+
+
+def test_a_data_url_is_judged_as_its_file_is(client, photo):
+    result = client.post("/v1/check", files={"file": (None, as_url(photo))}).json()
+    assert result == post(client, photo).json() | {"path": None}
+
+
+@pytest.mark.parametrize("part", [lambda frame: frame, lambda frame: (None, as_url(frame))])
+def test_several_files_are_a_burst(client, models, face, part):
+    frames = [encoded(frame) for frame in moving([face] * 5)]
+    files = [("file", part(frame)) for frame in frames]
+    result = client.post("/v1/check", files=files, data={"fps": "2"}).json()
+    assert (result["verdict"], result["media"]["duration"]) == ("bona_fide", 2)
+    assert result == facevet.check(frames, model=models, fps=2).to_dict()
+
+
+def test_a_burst_or_text_is_limited_since_it_stays_in_memory(keyed, photo):
+    for part in (photo.ljust(900_000, b"\0"), (None, as_url(bytes(900_000)))):
+        response = keyed.post("/v1/check", files=[("file", part)] * 20, headers={"X-API-Key": KEY})
+        assert response.status_code == 413
+        assert "16 MB" in response.json()["error"]
+    assert post(keyed, photo.ljust(18_000_000, b"\0"), headers={"X-API-Key": KEY}).is_success
+
+
+def test_advice_is_for_a_camera_only_when_asked(client, face):
+    dark = encoded(face // 5)
+    hints = [post(client, dark, data={"camera": on}).json()["liveness"]["hint"] for on in "10"]
+    assert hints == ["more light", post(client, dark).json()["liveness"]["hint"]]
+    assert hints[0] != hints[1]
+
+
+def test_no_error_echoes_more_than_a_line(client, photo):
+    long = "A" * 3000
+    responses = [
+        *(post(client, photo, data={name: long}) for name in (long, *Options.model_fields)),
+        post(client, photo, data={"threshold": f"{long}=0.5"}),
+        post(client, b"words", long),
+        client.post("/v1/check", files={"file": (None, long)}),
+        client.post("/v1/check", files={"file": (None, f"data:image/png;base64,{long}!")}),
+    ]
+    assert {response.status_code for response in responses} == {422}
+    assert not any("A" * 101 in response.text for response in responses)
+
+
+def test_the_page_can_name_each_task_and_its_model(client, models):
+    liveness, deepfake = client.get("/v1/info").json()["tasks"]
+    assert liveness == {
+        "name": "liveness",
+        "title": "liveness",
+        "looks_for": "prints and screens",
+        "model": {"name": "blueness", "sha256": sha256_of(models[0])},
+    }
+    assert (deepfake["title"], deepfake["looks_for"]) == ("face-swap", "face swaps")
 
 
 def test_an_unreadable_file_gets_the_cause_that_python_gives(client, models, photo, video):
@@ -173,7 +240,7 @@ def test_the_default_task_is_that_of_the_command(photo, tmp_path, own_task):
     with running(models=tuple(own)) as client:
         default = post(client, photo).json()
         both = post(client, photo, params={"task": "all"}).json()
-    assert default.keys() & {"liveness", "deepfake"} == {own_task or "liveness"}
+    assert default.keys() & {"liveness", "deepfake"} == {own_task or "liveness", "deepfake"}
     assert both["liveness"]["score"] == facevet.check(photo).liveness.score
 
 

@@ -7,7 +7,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from facevet.core.tasks import TASK_CHOICES
+from facevet.core.tasks import TASKS, covered_in_words
 from facevet.core.types import Task
 from facevet.faces.reasons import REASONS
 from facevet.pipeline.card import ModelCard
@@ -16,25 +16,28 @@ from facevet.serve.monitoring import Metrics
 from facevet.serve.refusals import Refusal
 from facevet.serve.service import Service
 from facevet.serve.settings import Settings
+from facevet.serve.uploads import Options
 
-# Described rather than declared: FastAPI would read the whole upload before any limit applied.
-_CHECK_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "properties": {
-        "file": {"type": "string", "format": "binary", "description": "A photo or a video."},
-        "task": {
-            "type": "string",
-            "enum": list(TASK_CHOICES),
-            "description": "By default both checks run, and liveness decides a pass.",
-        },
-        "face": {
-            "type": "string",
-            "default": "",
-            "description": "`largest` or `X,Y,W,H`, to judge that face and no other.",
-        },
-    },
+_FILE = {
+    "type": "string",
+    "format": "binary",
+    "description": "A photo or a video, as a file or a data: URL. Several photos are a burst.",
 }
+
+
+def form_of(**fields: Any) -> dict[str, Any]:
+    """Described rather than declared: FastAPI would read the whole upload before any limit."""
+    schema = {"type": "object", "required": ["file"], "properties": fields}
+    return {
+        "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
+    }
+
+
+def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
+    """Optional and empty, or the docs' form would send a sample value."""
+    kind = schema.get("anyOf", [schema])[0]["type"]
+    told = {key: schema[key] for key in ("description", "enum") if key in schema}
+    return {"type": kind, "default": schema.get("default") or "", **told}
 
 
 class LoadedModel(BaseModel):
@@ -42,7 +45,20 @@ class LoadedModel(BaseModel):
     card: ModelCard
 
 
+class ServedModel(BaseModel):
+    name: str
+    sha256: str
+
+
+class ServedTask(BaseModel):
+    name: Task
+    title: str
+    looks_for: str
+    model: ServedModel
+
+
 class Info(BaseModel):
+    tasks: list[ServedTask]
     default_task: str
     max_upload_mb: int
     reasons: dict[str, str]
@@ -63,15 +79,14 @@ def api_routes(service: Service, settings: Settings) -> APIRouter:
     responses: dict[int | str, dict[str, Any]] = {
         status: {"model": Refusal, "description": text} for status, text in refusals.items()
     }
-    body = {"required": True, "content": {"multipart/form-data": {"schema": _CHECK_FORM}}}
+    options = Options.model_json_schema()["properties"]
+    form = form_of(file=_FILE, **{name: _form_field(field) for name, field in options.items()})
 
-    @router.post(
-        "/check", response_model=Result, responses=responses, openapi_extra={"requestBody": body}
-    )
+    @router.post("/check", response_model=Result, responses=responses, openapi_extra=form)
     async def check(request: Request) -> Response:
         """Judge one photo or video, and answer with the fields of `facevet check --json`.
 
-        An attack is an ordinary 200: let in only the verdict `bona_fide`. `task` and `face` may
+        An attack is an ordinary 200: let in only the verdict `bona_fide`. The options may
         also be query parameters.
         """
         return await service.check(request)
@@ -86,8 +101,17 @@ def api_routes(service: Service, settings: Settings) -> APIRouter:
 
     @router.get("/info")
     async def info() -> Info:
-        """The default task, the size limit, and the words for each `reason` code."""
+        """The tasks with their models, the size limit, and the words for each `reason` code."""
         return Info(
+            tasks=[
+                ServedTask(
+                    name=task,
+                    title=TASKS[task].title,
+                    looks_for=covered_in_words(model.card.covers),
+                    model=ServedModel(name=model.card.name, sha256=model.sha256),
+                )
+                for task, model in service.checker.models.items()
+            ],
             default_task=service.default_task,
             max_upload_mb=settings.max_upload_mb,
             reasons={code: wording.words for code, wording in REASONS.items()},

@@ -5,20 +5,20 @@ import time
 from typing import Any
 
 import numpy as np
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from facevet.core.errors import FacevetError, ModelError
 from facevet.media.opening import is_still
+from facevet.media.sources import Source
 from facevet.pipeline.checker import Checker
 from facevet.pipeline.crops import featurise
 from facevet.pipeline.model import Model
 from facevet.pipeline.options import load_models
 from facevet.serve.monitoring import Metrics
 from facevet.serve.settings import Settings
-from facevet.serve.uploads import Lane, Places, file_of, options_of, read_form
+from facevet.serve.uploads import Lane, Places, files_of, name_in, options_of, read_form
 
 _UPLOADS_AT_ONCE = 128
 
@@ -39,12 +39,16 @@ class Service:
         self._uploads = Places("upload", _UPLOADS_AT_ONCE + settings.queue, retry_seconds=5)
 
     async def check(self, request: Request) -> JSONResponse:
+        most_mb = self._settings.max_upload_mb
+        remedy = "Send a shorter clip, or start the server with a higher --max-upload-mb."
         try:
             with self._uploads.take():
-                form = await read_form(request, self._settings)
+                form = await read_form(request, most_mb, self._settings.stall_seconds, remedy)
             try:
-                options = {"task": self.default_task} | options_of(request, form)
-                return await self._judge(request, file_of(form), options)
+                options = {"task": self.default_task, "name": name_in(form)} | options_of(
+                    request, form
+                )
+                return await self._judge(request, files_of(form), options)
             finally:
                 await form.close()
         except ClientDisconnect:
@@ -55,7 +59,7 @@ class Service:
             ) from error
 
     async def _judge(
-        self, request: Request, upload: UploadFile, options: dict[str, Any]
+        self, request: Request, files: list[Source], options: dict[str, Any]
     ) -> JSONResponse:
         started = time.perf_counter()
         # The body has been read, so the only message still to come is that of a hang-up.
@@ -66,15 +70,15 @@ class Service:
                 raise ClientDisconnect
 
         def work() -> JSONResponse:
-            result = self.checker.check(
-                upload.file, name=upload.filename, progress=stop_if_abandoned, **options
-            )
+            source = files if len(files) > 1 else files[0]
+            result = self.checker.check(source, progress=stop_if_abandoned, **options)
             for task, finding in result.tasks.items():
                 self._metrics.verdicts.labels(task, finding.verdict).inc()
             return JSONResponse(result.to_dict(), 200 if result.status == "ok" else 422)
 
         try:
-            lane = self.photos if await asyncio.to_thread(is_still, upload.file) else self._videos
+            is_photo = len(files) == 1 and await asyncio.to_thread(is_still, files[0])
+            lane = self.photos if is_photo else self._videos
             response = await lane.run(work, hang_up)
         finally:
             hang_up.cancel()

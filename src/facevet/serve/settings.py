@@ -48,10 +48,6 @@ class Settings:
         """Each worker's share."""
         return min(checking_threads(), math.ceil(usable_cores() / self.workers))
 
-    @property
-    def max_upload_bytes(self) -> int:
-        return self.max_upload_mb * 1_000_000
-
 
 def is_loopback(host: str) -> bool:
     """By the name alone: what DNS says of any other name is up to that name's owner."""

@@ -1,90 +1,137 @@
 """An upload's way in: its file and options, read within limits, and its wait for a thread."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+import reprlib
+from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from typing import Any
 
+from pydantic import Field, ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message
 
+from facevet.core.schema import Strict, describe_problems
+from facevet.core.tasks import TASK_CHOICES
 from facevet.core.threads import Outcome
+from facevet.media.sources import Source, name_of
 from facevet.serve.refusals import overloaded
-from facevet.serve.settings import Settings
 
-_OPTIONS = ("task", "face")
+MOST_FRAMES = 100
+_MOST_MB_IN_MEMORY = 16
+"""Of a burst or of text. Only a lone file can wait on disk."""
 _ENVELOPE_BYTES = 8192  # Boundaries, part headers and options, on top of the file itself.
 _SLOWEST_BYTES_PER_SECOND = 4000
 _HOW_TO_SEND = "Send one photo or video as the multipart field 'file' (curl -F file=@photo.jpg)."
 
 
-async def read_form(request: Request, settings: Settings) -> FormData:
+class Options(Strict):
+    """The arguments of `Checker.check` that a caller may set."""
+
+    task: str | None = Field(
+        None,
+        description="By default both checks run, and liveness decides a pass.",
+        json_schema_extra={"enum": list(TASK_CHOICES)},
+    )
+    face: str | None = Field(
+        None,
+        description="Judge one face and no other: `largest`, `X,Y,W,H`, named corners such as "
+        "`x1=10,y1=20,x2=110,y2=150`, or JSON such as deepface's `facial_area`.",
+    )
+    threshold: str | None = Field(
+        None, description="In place of the model's own: `0.5`, `0.4,0.7` or `liveness=0.5`."
+    )
+    camera: bool | None = Field(None, description="Whether hints are for a person at a camera.")
+    fps: float = Field(10, gt=0, description="The frame rate of a burst.")
+
+
+async def read_form(request: Request, most_mb: int, stall_seconds: float, remedy: str) -> FormData:
     """The caller closes the form. A large file in it is a temporary file without a name, which
     the system removes even if the server is killed."""
     now = asyncio.get_running_loop().time
-    deadline = now() + settings.stall_seconds
-    received = 0
 
-    async def receive_within_limits() -> Message:
-        nonlocal deadline, received
-        async with asyncio.timeout_at(deadline):
-            message = await request.receive()
-        size = len(message.get("body", b""))
-        received += size
-        _refuse_if_too_large(received, settings)
-        # Bytes buy time, so a slow line gets through and a trickle does not.
-        deadline = min(deadline + size / _SLOWEST_BYTES_PER_SECOND, now() + settings.stall_seconds)
-        return message
+    def refuse_if_too_large(size: int) -> None:
+        if size > most_mb * 1_000_000 + _ENVELOPE_BYTES:
+            raise HTTPException(413, f"The upload is larger than {most_mb} MB. {remedy}")
 
-    _refuse_if_too_large(int(request.headers.get("content-length", 0)), settings)
+    async def chunks_within_limits() -> AsyncGenerator[bytes]:
+        received, deadline = 0, now() + stall_seconds
+        async with aclosing(request.stream()) as chunks:
+            while True:
+                async with asyncio.timeout_at(deadline):
+                    chunk = await anext(chunks)
+                if not chunk:
+                    return
+                received += len(chunk)
+                refuse_if_too_large(received)
+                yield chunk
+                if received > _MOST_MB_IN_MEMORY * 1_000_000 and not _is_lone_file(parser.items):
+                    raise HTTPException(
+                        413,
+                        f"A burst or a data: URL is limited to {_MOST_MB_IN_MEMORY} MB. "
+                        "Send one file, or smaller frames.",
+                    )
+                # Bytes buy time, so a slow line gets through and a trickle does not.
+                bought = deadline + len(chunk) / _SLOWEST_BYTES_PER_SECOND
+                deadline = min(bought, now() + stall_seconds)
+
+    refuse_if_too_large(int(request.headers.get("content-length", 0)))
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise HTTPException(422, _HOW_TO_SEND)
+    parser = MultiPartParser(
+        request.headers,
+        chunks_within_limits(),
+        max_files=MOST_FRAMES,
+        max_fields=MOST_FRAMES + 8,
+        max_part_size=_MOST_MB_IN_MEMORY * 1_000_000,
+    )
     try:
-        return await Request(request.scope, receive_within_limits).form(
-            max_files=1, max_fields=8, max_part_size=1024
-        )
+        return await parser.parse()
     except TimeoutError:
         raise HTTPException(408, "The upload stalled. Send it again.") from None
     except OSError as error:
         raise overloaded(f"The server can't hold the upload ({error.strerror}).", 30) from error
-    except HTTPException as error:
-        if error.status_code == 400:
-            raise HTTPException(422, f"{error.detail} {_HOW_TO_SEND}") from error
-        raise
+    except MultiPartException as error:
+        raise HTTPException(422, f"{error.message} {_HOW_TO_SEND}") from error
 
 
-def file_of(form: FormData) -> UploadFile:
+def _is_lone_file(parts: list[tuple[str, str | UploadFile]]) -> bool:
+    texts = [part for _, part in parts if isinstance(part, str)]
+    return len(parts) - len(texts) <= 1 and sum(map(len, texts)) <= _ENVELOPE_BYTES
+
+
+def files_of(form: FormData) -> list[Source]:
+    """Text is taken only as a data: URL, never as a path."""
+    parts = form.getlist("file")
+    if not parts or any(isinstance(part, str) and name_of(part) is not None for part in parts):
+        raise HTTPException(422, f"{_HOW_TO_SEND} As text, it must be a data: URL.")
+    return [part if isinstance(part, str) else part.file for part in parts]
+
+
+def name_in(form: FormData) -> str | None:
+    """A lone file's own name, cut to a line."""
     match form.getlist("file"):
-        case [UploadFile() as upload]:
-            return upload
-    raise HTTPException(422, _HOW_TO_SEND)
+        case [UploadFile(filename=str(name))]:
+            return name if len(name) <= 200 else f"{name[:60]}..."
+    return None
 
 
-def options_of(request: Request, form: FormData) -> dict[str, str]:
+def options_of(request: Request, form: FormData) -> dict[str, Any]:
     """From the query and the form alike. A misspelt `face` must not pass for none."""
-    given: Iterable[tuple[str, object]] = [
-        *request.query_params.multi_items(),
-        *(item for item in form.multi_items() if item[0] != "file"),
-    ]
-    options: dict[str, str] = {}
-    for name, value in given:
-        if name not in _OPTIONS:
-            raise HTTPException(422, f"Unknown option {name!r}. The options are 'task' and 'face'.")
-        if value and options.setdefault(name, str(value)) != value:
+    fields = (item for item in form.multi_items() if item[0] != "file")
+    given: dict[str, object] = {}
+    for name, value in (*request.query_params.multi_items(), *fields):
+        if name not in Options.model_fields:
+            known = ", ".join(Options.model_fields)
+            raise HTTPException(422, f"Unknown option {reprlib.repr(name)}. There are: {known}.")
+        if value and given.setdefault(name, value) != value:
             raise HTTPException(422, f"The option {name!r} has two values. Give it once.")
-    return options
-
-
-def _refuse_if_too_large(size: int, settings: Settings) -> None:
-    if size > settings.max_upload_bytes + _ENVELOPE_BYTES:
-        raise HTTPException(
-            413,
-            f"The upload is larger than {settings.max_upload_mb} MB. "
-            "Send a shorter clip, or start the server with a higher --max-upload-mb.",
-        )
+    try:
+        return Options.model_validate(given).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        raise HTTPException(422, f"An option is wrong ({describe_problems(error)}).") from error
 
 
 class Places:

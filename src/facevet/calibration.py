@@ -1,9 +1,8 @@
 """Moving a model's threshold to meet a target error rate on the user's own data."""
 
-import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,21 +13,24 @@ from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
 from facevet.core.types import Task
 from facevet.datasets import Data, data_paths, read_datasets
+from facevet.datasets.extraction import Extracted
 from facevet.evaluation import choose_split
 from facevet.evaluation.cards import card_values, earlier_figures, training_notes
 from facevet.evaluation.figures import cautions
 from facevet.evaluation.folder import Band
 from facevet.evaluation.score_files import DATA_SET, FRAME_COLUMNS, SavedScores, sample_row
-from facevet.evaluation.scoring import score_samples
+from facevet.evaluation.scoring import ScoredSample, judge_sample, score_samples
 from facevet.evaluation.sheet import Sheet, sheet_of
 from facevet.learning.model_file import open_original, serialise
 from facevet.metrics import error_rates, threshold_for_apcer, threshold_for_bpcer
+from facevet.metrics.curves import Floats
 from facevet.metrics.summary import Outcomes, Summary, summarise
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model
 from facevet.tables import as_utf8
 
 _DOUBT = 0.05
+_PRECISION = 1e-6
 _MAX_NAMED = 8
 
 
@@ -111,11 +113,28 @@ def calibrate(
 def _score(model: Model, data: Data, split: str | None) -> tuple[Sheet, list[str]]:
     samples, notes = choose_split(read_datasets(data), split, ("validation", "train"))
     notes += training_notes(model.card, samples)
-    # A video of mostly poor frames can be an attack and can never pass. With nothing called an
-    # attack it comes out unscored, and so is not expected to pass under a higher threshold.
-    lenient = copy.copy(model)
-    lenient.card = model.card.model_copy(update=Band.at(1).model_dump())
-    return sheet_of(map(sample_row, score_samples(lenient, samples)), FRAME_COLUMNS), notes
+    scored = score_samples(model, samples, judged=_scored_by_what_passes)
+    return sheet_of(map(sample_row, scored), FRAME_COLUMNS), notes
+
+
+def _scored_by_what_passes(card: ModelCard, found: Extracted, scores: Floats) -> ScoredSample:
+    """With the threshold above which it passes as its score.
+
+    That is its own score, unless suspect or poor frames withhold a video's pass.
+    """
+
+    def under(threshold: float) -> ScoredSample:
+        band = _moved(Band.of(card), threshold)
+        return judge_sample(card.model_copy(update=band.model_dump()), found, scores)
+
+    lenient = under(1)
+    low, high = lenient.score, 1.0
+    if low is None or under(math.nextafter(low, 1)).verdict == "bona_fide":
+        return lenient
+    while high - low > _PRECISION:
+        middle = (low + high) / 2
+        low, high = (low, middle) if under(middle).verdict == "bona_fide" else (middle, high)
+    return replace(lenient, score=high)
 
 
 def _read(model: Model, paths: Sequence[Path]) -> tuple[Sheet, list[str]]:
@@ -127,7 +146,13 @@ def _read(model: Model, paths: Sequence[Path]) -> tuple[Sheet, list[str]]:
             raise ModelError(
                 f"{path} holds the scores of another model, {scorer.origin}. Give that as --model."
             )
-    sheet = sheet_of(source.rows(), source.columns)
+    # A saved score can't tell which threshold would pass a live video that had suspect frames.
+    withheld = ("bona_fide", "suspect_frames")
+    rows = (
+        row | {"score": None} if (row["label"], row.get("reason")) == withheld else row
+        for row in source.rows()
+    )
+    sheet = sheet_of(rows, source.columns)
     if not sheet.outcomes.has_unit_scores:
         names = " or ".join(map(str, paths))
         raise DataError(f"{names} has scores outside 0 to 1, so they are not this model's.")
@@ -208,8 +233,12 @@ def _remedy(target: Target, count: int) -> str:
 
 
 def choose_band(target: Target, outcomes: Outcomes, recordings: np.ndarray, before: Band) -> Band:
+    choose = _for_apcer if target.rate == "apcer" else _for_bpcer
+    return _moved(before, choose(target, outcomes, recordings))
+
+
+def _moved(before: Band, threshold: float) -> Band:
     """`accept_below` decides what passes. A second threshold is never lowered for it."""
-    threshold = (_for_apcer if target.rate == "apcer" else _for_bpcer)(target, outcomes, recordings)
     if before.accept_below == before.reject_from:
         return Band.at(threshold)
     return Band(accept_below=threshold, reject_from=max(threshold, before.reject_from))

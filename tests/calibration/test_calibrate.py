@@ -245,3 +245,19 @@ def test_several_score_files_are_pooled(calibrated, tmp_path, monkeypatch):
     card = Model.load(tmp_path / "both.onnx").card
     assert Band.of(card) == whole.new_thresholds
     assert "a.csv, b.csv (120 samples)" in card.history[-1]
+
+
+def test_a_video_with_suspect_frames_is_not_expected_to_pass(camera, tmp_path):
+    data, model = shutil.copytree(camera, tmp_path / "data"), write_model(tmp_path / "m.onnx")
+    live = np.ascontiguousarray(portrait()[:256, 96:352])
+    frames = [as_attack(live) if n % 4 == 3 else np.roll(live, n, axis=1) for n in range(8)]
+    write_video(data / "live" / "flicker.mp4", frames)
+    evaluate(model, data, tmp_path / "old")
+    for name, source in {
+        "a": {"data": data},
+        "b": {"data": (), "scores": tmp_path / "old/scores.csv"},
+    }.items():
+        new = tmp_path / f"{name}.onnx"
+        result = calibrate(out=new, target=Target("bpcer", 0.4), model=model, **source)
+        measured = evaluate(new, data, tmp_path / name).figures
+        assert result.after["bpcer"] == measured["bpcer"] == 1 / 7

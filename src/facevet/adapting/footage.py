@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from facevet.core.errors import MediaError
 from facevet.core.progress import track
+from facevet.core.tasks import TASKS
 from facevet.core.threads import map_threads
 from facevet.core.types import Label, Sample
 from facevet.faces.reasons import Reason
@@ -175,7 +176,7 @@ def _augmentations(
     context = max(spec.scale for spec in card.inputs.values())
     pixels, face = sighting.scene(width / _LARGEST_AUGMENTED_FACE)
     scene = scene_around(pixels, face, context * 1.15, _LARGEST_AUGMENTED_FACE)
-    shoot = presentation_shot if card.task == "liveness" else swap_shot
+    shoot = presentation_shot if TASKS[card.task].synthesis == "presentation" else swap_shot
     # Its own props, so that nothing of a held-back frame is trained on through another.
     props = Props([scene.pixels], [scene])
     for kind in (Kind.AUGMENTED, Kind.SYNTHETIC) if label == "bona_fide" else (Kind.AUGMENTED,):

@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from facevet.core.errors import RecipeError
+from facevet.core.tasks import MAIN_TASK
 from facevet.core.types import Split, Task
 
 
@@ -46,7 +47,9 @@ Scores = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE.csv...", help="Saved scores (path, label, score) in place of DATA."),
 ]
-BundledTask = Annotated[Task | None, typer.Option(help="Which bundled model. Default: liveness.")]
+BundledTask = Annotated[
+    Task | None, typer.Option(help=f"Which bundled model. Default: {MAIN_TASK}.")
+]
 OwnModel = Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")]
 NewModel = Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the model at --out.")]

@@ -1,7 +1,7 @@
 """Scoring samples exactly as `check --face largest` does."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,14 +40,17 @@ class ScoredSample:
 
 
 def score_samples(
-    model: Model, samples: Sequence[Sample], mapper: Mapper = map_threads
+    model: Model,
+    samples: Sequence[Sample],
+    mapper: Mapper = map_threads,
+    judged: Callable[..., ScoredSample] | None = None,
 ) -> Iterator[ScoredSample]:
     """One result for every sample, in order. Give it a model loaded with `threads=1`."""
 
     def score(extracted: Extracted) -> ScoredSample:
         if extracted.error:
             log.warning("Left unscored: %r: %s", str(extracted.sample.path), extracted.error)
-        return judge_sample(model.card, extracted, frame_scores(model, extracted))
+        return (judged or judge_sample)(model.card, extracted, frame_scores(model, extracted))
 
     return map_threads(
         score, extract(samples, model.card.inputs, model.card.sampling, mapper=mapper)

@@ -18,8 +18,8 @@ from PIL import Image, ImageOps
 
 from facevet.audit.copies import Matcher
 from facevet.audit.leaks import Rows, find_leaks
-from facevet.audit.signatures import Signature, thumbnail
 from facevet.core.types import Sample
+from facevet.media.likeness import Signature, thumbnail
 
 PHOTOS = 100
 SIZES = (1_000, 10_000, 100_000)

@@ -64,7 +64,7 @@ def test_commands(page, desk):
     own_cache = os.environ | {"FACEVET_CACHE": str(desk / "cache")}
     for words in commands(page):
         done = run_facevet(*words, cwd=desk, env=own_cache)
-        allowed = (0, 1) if words[0] == "check" else (0,)
+        allowed = (0, 1) if words[0] in ("check", "triage") else (0,)
         assert done.returncode in allowed, f"{words}: {done.stdout}{done.stderr}"
         assert "Traceback" not in done.stderr
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facevet.audit import copies, group_copies, refuse_leaks, signatures
-from facevet.audit.copies import Matcher, descriptor, is_copy
-from facevet.audit.signatures import Signature, thumbnail
+from facevet.audit import copies, group_copies, refuse_leaks
+from facevet.audit.copies import Matcher
 from facevet.core.errors import DataError
+from facevet.media.likeness import Signature, descriptor, is_copy, thumbnail
 from facevet.protocols import cut_validation, group_ids, is_ungrouped
 from tests.audit.scenes import COPIES, NEAR_COPIES, photos, sample, scene
 from tests.support.media import save, write_video
@@ -83,7 +83,7 @@ def test_blank_dark_and_unreadable_files_are_no_copies(tmp_path):
 
 def test_a_second_run_decodes_nothing(splits, monkeypatch):
     refuse_leaks(splits)
-    monkeypatch.delattr(signatures, "open_clip")
+    monkeypatch.delattr(copies, "signature_of")
     assert refuse_leaks(splits) == []
 
 

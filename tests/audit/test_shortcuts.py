@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from facevet.audit.copies import read_signature
 from facevet.audit.shortcuts import find_shortcuts
-from facevet.audit.signatures import Signature, read_signature
+from facevet.media.likeness import Signature
 from tests.audit.scenes import sample, scene
 from tests.support.media import save, write_video
 

@@ -106,7 +106,7 @@ def imported_by(*arguments, monkeypatch):
 
 
 def test_help_and_a_photo_load_only_what_they_need(run, model, monkeypatch):
-    heavy = {"av", "numba", "onnx", "pillow_heif", "scipy", "sklearn", "torch"}
+    heavy = {"av", "c2pa", "numba", "onnx", "pillow_heif", "scipy", "sklearn", "torch"}
     for_help = imported_by("--help", monkeypatch=monkeypatch)
     assert not for_help & {*heavy, "cv2", "numpy", "onnxruntime", "pydantic"}
     for_photo = imported_by(

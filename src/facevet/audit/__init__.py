@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from facevet.audit.copies import group_copies, is_copy
+from facevet.audit.copies import group_copies
 from facevet.audit.findings import Finding, counted, name_row
 from facevet.audit.leaks import Rows, find_both_labels, find_leaks, refuse_leaks
 from facevet.audit.shortcuts import find_shortcuts
 from facevet.core.types import Sample
+from facevet.media.likeness import is_copy
 
 __all__ = ["Audit", "Finding", "audit", "group_copies", "refuse_leaks"]
 

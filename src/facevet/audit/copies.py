@@ -1,104 +1,52 @@
-"""Finding files that show the same picture, and keeping them on one side of a split.
-
-Frames of a fixed webcam, and a swap beside its original, are alike nearly everywhere, so a
-perceptual hash calls them equal. What sets a copy apart is that it differs nowhere by more than
-compression and resampling explain.
-"""
+"""Finding the copies among many samples, and keeping them on one side of a split."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
-from facevet.audit.signatures import SIDE, Signature, read_signatures
+from facevet.core.errors import MediaError
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
 from facevet.core.types import Sample
+from facevet.datasets.cache import Cache, cache_key
+from facevet.datasets.extraction import content_of
+from facevet.media.likeness import (
+    Signature,
+    descriptor,
+    has_content,
+    is_near_copy,
+    reach,
+    signature_of,
+)
 from facevet.protocols.groups import group_ids
 
 Relation = Callable[[Signature, Signature], bool]
 
-NEAR_PHOTO = 0.04
-NEAR_VIDEO = 0.1
-"""The largest root-mean-square difference of near copies, as a share of their contrast."""
-
-_LEAST_CONTRAST = 2.0
-_FREQUENCIES = 5
-_MOST_SHIFT_IN_PIXELS = 1.5
-_MOST_BRIGHTENING = 3.0
-_PHOTO_PEAK = 4.5
-_VIDEO_PEAK = 10.0
-_POOR_JPEG_QUALITY = 18
+_SIGNATURE_VERSION = 1
+_STORAGE = "i4, i4, U32, f8, i4"
 _CANDIDATES = 8
 
 
-def _has_content(signature: Signature) -> bool:
-    """Blank pictures all look alike, which says nothing about where they came from."""
-    thumbnails = signature.thumbnails
-    return thumbnails is not None and thumbnails.std(axis=(1, 2)).max() >= _LEAST_CONTRAST
+def read_signatures(samples: Sequence[Sample]) -> list[Signature]:
+    return list(track(map_threads(read_signature, samples), "Looking for copies", len(samples)))
 
 
-def descriptor(signature: Signature) -> NDArray[np.float64]:
-    """A point that lies no further from another's than the standardised pictures differ.
-
-    It is the 24 lowest frequencies, less the signs that mirroring would flip.
-    """
-    picture = _standardised(_frames(signature)).mean(axis=0)
-    lowest = cv2.dct(picture)[:_FREQUENCIES, :_FREQUENCIES] / SIDE
-    lowest[:, 1::2] = np.abs(lowest[:, 1::2])
-    return lowest.ravel()[1:]
-
-
-def is_copy(first: Signature, second: Signature, slack: float = 1.0) -> bool:
-    """Whether one is the other renamed, recompressed or resized."""
-    if first.sha256 and first.sha256 == second.sha256:
-        return True
-    ours, theirs = _frames(first), _frames(second)
-    difference = ours - theirs
-    brightening = difference.mean(axis=(1, 2), keepdims=True)
-    excess = np.abs(difference - brightening.clip(-_MOST_BRIGHTENING, _MOST_BRIGHTENING))
-    side = min(first.width, first.height, second.width, second.height)
-    if (first.width, first.height) != (second.width, second.height):
-        # Resizers disagree on where a pixel lies, which shows at edges.
-        excess -= np.hypot(*np.gradient(ours, axis=(1, 2))) * _MOST_SHIFT_IN_PIXELS * SIDE / side
-    return bool(excess.max() <= slack * _compression_peak(first, second, side))
-
-
-def is_near_copy(first: Signature, second: Signature) -> bool:
-    """A copy, also if mirrored or brightened; a frame in which little has moved; or a swap."""
-    if is_copy(first, second):
-        return True
-    ours, theirs = _standardised(_frames(first)), _standardised(_frames(second))
-    difference = min((ours - theirs).std(), (ours - theirs[..., ::-1]).std())
-    return bool(difference <= _reach(first))
-
-
-def _reach(signature: Signature) -> float:
-    return NEAR_VIDEO if signature.frame_rate else NEAR_PHOTO
-
-
-def _compression_peak(first: Signature, second: Signature, side: int) -> float:
-    """The most grey levels by which compression changes a cell of a thumbnail."""
-    if first.frame_rate:
-        return _VIDEO_PEAK
-    # A cell smaller than a JPEG block averages less of the error away.
-    peak = _PHOTO_PEAK * max(1, (8 * SIDE / side) ** 0.5)
-    if first.jpeg_quality == second.jpeg_quality:
-        return peak
-    return peak * max(
-        1, _POOR_JPEG_QUALITY / min(one.jpeg_quality or 100 for one in (first, second))
-    )
-
-
-def _frames(signature: Signature) -> NDArray[np.float64]:
-    return np.asarray(signature.thumbnails, dtype=np.float64)
-
-
-def _standardised(frames: NDArray[np.float64]) -> NDArray[np.float64]:
-    centred = frames - frames.mean(axis=(1, 2), keepdims=True)
-    return centred / centred.std()
+def read_signature(sample: Sample) -> Signature:
+    """Cached by content. A file that can't be read has an `error`."""
+    store = Cache()
+    try:
+        sha256 = content_of(sample)
+        key = cache_key("signature", _SIGNATURE_VERSION, sha256)
+        if (stored := store.get(key)) is None:
+            _, thumbnails, *storage, _ = astuple(signature_of(sample.path, sha256))
+            stored = {"thumbnails": thumbnails, "storage": np.array(tuple(storage), _STORAGE)}
+            store.put(key, stored)
+    except MediaError as error:
+        return Signature(error=str(error))
+    return Signature(sha256, stored["thumbnails"], *stored["storage"].item())
 
 
 class Matcher:
@@ -106,7 +54,7 @@ class Matcher:
 
     def __init__(self, signatures: Sequence[Signature]) -> None:
         self._signatures = signatures
-        self._points = {i: descriptor(one) for i, one in enumerate(signatures) if _has_content(one)}
+        self._points = {i: descriptor(one) for i, one in enumerate(signatures) if has_content(one)}
 
     def candidates(self, ours: Sequence[int], theirs: Sequence[int]) -> Iterator[tuple[int, int]]:
         """For each of ours, the few of theirs most like it, nearest first, if any comes close."""
@@ -145,7 +93,7 @@ class Matcher:
         kinds: dict[float, list[int]] = {}
         for index in indices:
             if index in self._points:
-                kinds.setdefault(_reach(self._signatures[index]), []).append(index)
+                kinds.setdefault(reach(self._signatures[index]), []).append(index)
         return kinds
 
 

@@ -8,14 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from facevet.audit.copies import Matcher, is_copy, is_near_copy
+from facevet.audit.copies import Matcher, read_signatures
 from facevet.audit.findings import Finding, counted, name_row
-from facevet.audit.signatures import Signature, read_signatures, signed_frames, thumbnail
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
 from facevet.datasets import local_name
 from facevet.faces.geometry import overlap
 from facevet.media.clips import Frame
+from facevet.media.likeness import Signature, is_copy, is_near_copy, signed_frames, thumbnail
 from facevet.media.opening import open_clip
 from facevet.pipeline.stream import FaceStream
 from facevet.protocols.folds import Overlap

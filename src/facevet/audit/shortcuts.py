@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facevet.audit.findings import Finding, counted, name_row
-from facevet.audit.signatures import Signature
 from facevet.core.types import Label, Sample
+from facevet.media.likeness import Signature
 
 LEAST_ACCURACY = 0.7
 FALSE_POSITIVE_RATE = 0.02

@@ -38,6 +38,7 @@ class CheckTable:
         deciding = result.tasks[result.deciding_task]
         advice = f" {deciding.hint.capitalize()}." if deciding.hint else ""
         self._rows.append((name, result.verdict, _scores(result), result.summary + advice))
+        self._rows += [("", "", "", one_line(note.text)) for note in result.notes]
         for number, face in enumerate(result.faces if len(result.faces) > 1 else (), 1):
             note = face.summary if face.counts else "In passing, and not counted."
             where = f"  face {number} at {','.join(map(str, face.box))}"
@@ -71,7 +72,7 @@ def _table(rows: Iterable[_Row]) -> Table:
         "Finding",
     )
     for name, verdict, scores, note in rows:
-        table.add_row(Text(name), Text(verdict, _STYLES[verdict]), scores, Text(note))
+        table.add_row(Text(name), Text(verdict, _STYLES.get(verdict, "")), scores, Text(note))
     return table
 
 

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from facevet.core.errors import RecipeError
-from facevet.core.tasks import MAIN_TASK
+from facevet.core.tasks import MAIN_TASK, TASKS
 from facevet.core.types import Split, Task
 
 
@@ -39,6 +39,38 @@ class Command(TyperCommand):
         return super().parse_args(ctx, spread)
 
 
+MediaPaths = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Photos, videos or folders of them.")
+]
+CheckTask = Annotated[
+    str | None,
+    typer.Option(
+        metavar="|".join([*TASKS, "all"]),
+        help="By default both checks run, and liveness decides a pass. With all, both must.",
+    ),
+]
+CheckModels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE", help="A model to use in place of its task's bundled one."),
+]
+FaceChoice = Annotated[
+    str | None,
+    typer.Option(
+        metavar="largest|X,Y,W,H",
+        help="Judge only this face, as a login should. Name corners: x1=..,y1=..,x2=..,y2=..",
+    ),
+]
+Thresholds = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="T|LOW,HIGH",
+        help="Pass below LOW, and call an attack from HIGH. Name a task as in deepfake=0.2,0.8.",
+    ),
+]
+TrustList = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.pem", help="The certificates of the C2PA signers that you trust."),
+]
 SplitChoice = Literal[Split, "all"]
 DATA_HELP = "Class folders, manifests or research data sets."
 Results = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]

@@ -51,6 +51,14 @@ class Face:
     confidence: float = 1.0
 
 
+@dataclass(frozen=True)
+class Note:
+    """Something that was found out about a file: a stable code, and a sentence."""
+
+    code: str
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     """One labelled photo or video.

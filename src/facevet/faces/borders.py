@@ -79,7 +79,8 @@ def _inside(
 def _beyond(lines: Pixels, edge: int, outwards: int, length: int) -> tuple[float, float]:
     """What lies outside an edge, as far as a sixth of its length."""
     outside = lines[:, edge::outwards][:, _BLEED : max(length // 6, 8)].astype(int)
-    if not outside.size or np.abs(outside[:, :5] - np.median(outside[:, :5])).mean() < 3:
+    near = np.sort(outside[:, :5], None)
+    if not near.size or np.abs(near - near[near.size // 2]).mean() < 3:
         return _BESIDE_A_FLAT_COLOUR
     detail = np.abs(np.diff(outside[:, 6::2], 2)).max(axis=1, initial=0)
     return _BESIDE_A_BLUR if np.mean(detail > 4) < 0.1 else _BESIDE_A_PICTURE

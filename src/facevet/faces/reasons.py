@@ -1,4 +1,4 @@
-"""Why a face is undetermined: stable codes, and their words."""
+"""Why a face or a file is not cleared: stable codes, and their words."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -50,6 +50,13 @@ REASONS: dict[Reason, Wording] = {
         "a smaller face looks like a picture, such as a poster",
         "keep other faces and pictures out of view",
         "choose the face to judge",
+    ),
+    "declared_generated": Wording(
+        "its own metadata says that it was generated", for_a_file="read the notes on it"
+    ),
+    "declared_ai_edit": Wording(
+        "its own metadata says that it was edited with generative AI",
+        for_a_file="ask for the unedited original",
     ),
     "uncertain": Wording("the score lies between the thresholds", "try again in even light", _LOOK),
 }

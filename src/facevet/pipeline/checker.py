@@ -16,7 +16,7 @@ from facevet.faces.yunet.network import load_detector
 from facevet.media.memory import ColourOrder, Decoded
 from facevet.media.opening import open_source
 from facevet.media.sources import Source, is_source, name_of, opened
-from facevet.pipeline.detectors import Detector, FrozenVideo, ModelDetector
+from facevet.pipeline.detectors import Detector, FrozenVideo, ModelDetector, Provenance
 from facevet.pipeline.model import Model
 from facevet.pipeline.options import (
     FaceOption,
@@ -31,8 +31,6 @@ from facevet.pipeline.results import Result
 from facevet.pipeline.verdicts import Plan, error_result
 from facevet.pipeline.watching import Progress, Watch
 
-_BUILT_IN: tuple[Detector, ...] = (FrozenVideo(),)
-
 
 class Checker:
     """Loads its models once. Any number of threads may share it.
@@ -40,7 +38,7 @@ class Checker:
     With no `task`, both checks run: either can call an attack, and liveness decides a pass. Each
     `model` file replaces the bundled one of its task, and so does a `ModelDetector` among the
     further `detectors`. `threads` is how many cores one check may use: 0 means all, and 1 is
-    best when many checks run at once.
+    best when many checks run at once. `trust_list` is a PEM file of trusted C2PA signers.
     """
 
     def __init__(
@@ -49,6 +47,7 @@ class Checker:
         model: ModelOption = None,
         threads: int = 0,
         detectors: Sequence[Detector] = (),
+        trust_list: str | os.PathLike[str] | None = None,
     ) -> None:
         if threads < 0:
             raise FacevetError(f"threads must be 0 or more, not {threads}.")
@@ -59,7 +58,9 @@ class Checker:
         self.models: Mapping[Task, Model] = loaded
         self._scorers = {task: ModelDetector(model) for task, model in loaded.items()}
         self._scorers |= {detector.task: detector for detector in own}
-        self._others = [one for one in (*_BUILT_IN, *detectors) if one not in own]
+        self._others = [
+            one for one in (FrozenVideo(), Provenance(trust_list), *detectors) if one not in own
+        ]
         names = [detector.name for detector in (*self._scorers.values(), *self._others)]
         if len(set(names)) < len(names) or any(one.task not in TASKS for one in detectors):
             raise FacevetError(f"Each detector needs its own name, and a task: {', '.join(TASKS)}.")

@@ -1,5 +1,6 @@
 """The contract for whatever judges a face, a track or a file, and the built-in detectors."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -12,6 +13,7 @@ from facevet.media.sampling import Sampling
 from facevet.pipeline.judging import Finding, judge
 from facevet.pipeline.model import Model
 from facevet.pipeline.stream import Sighting
+from facevet.provenance.reading import read_notes, read_trust_list
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,11 @@ class Detector:
     sampling: Sampling | None = None
     """The frames of a video that it wants. With None, it sees those that the others want."""
 
+    @property
+    def identity(self) -> object:
+        """Whatever its findings depend on, besides the file. Stored results are reused by it."""
+        return self.name
+
     def measure(self, sighting: Sighting) -> Any:
         """Something small about one face in one frame, such as its score."""
         return None
@@ -58,6 +65,10 @@ class ModelDetector(Detector):
         self.model, self.card = model, model.card
         self.name = f"{model.card.task}_model"
         self.task, self.covers, self.sampling = self.card.task, self.card.covers, self.card.sampling
+
+    @property
+    def identity(self) -> object:
+        return type(self).__name__, self.model.sha256, self.card.accept_below, self.card.reject_from
 
     def score(self, sighting: Sighting) -> float:
         return self.model.score(sighting.inputs(self.card.inputs))
@@ -90,3 +101,28 @@ class FrozenVideo(Detector):
         still = [change <= self._MOST_CHANGE for change in by_frame.values() if change is not None]
         is_frozen = still and np.mean(still) >= self._LEAST_SHARE_STILL
         return Finding("undetermined", reason="frozen") if is_frozen else None
+
+
+class Provenance(Detector):
+    """What the file declares of its own origin. Metadata is easily removed or forged, so it never
+    speaks for a file, and it covers no kind of attack."""
+
+    name = "provenance"
+    task = "deepfake"
+
+    def __init__(self, trust_list: str | os.PathLike[str] | None = None) -> None:
+        trust_list = trust_list or os.environ.get("FACEVET_TRUST_LIST")
+        self._anchors = read_trust_list(trust_list) if trust_list else None
+
+    @property
+    def identity(self) -> object:
+        return self.name, self._anchors
+
+    def judge_file(self, file: BinaryIO) -> Finding:
+        notes = read_notes(file, self._anchors)
+        codes = {note.code for note in notes}
+        if "generated" in codes:
+            return Finding("attack", reason="declared_generated", notes=notes)
+        if "ai_edit" in codes:
+            return Finding("undetermined", reason="declared_ai_edit", notes=notes)
+        return Finding("bona_fide", notes=notes)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facevet.core.types import Verdict
+from facevet.core.types import Note, Verdict
 from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.pipeline.card import ModelCard
@@ -27,6 +27,8 @@ class Finding:
     score: float | None = None
     reason: Reason | None = None
     flagged: tuple[Stretch, ...] = ()
+    notes: tuple[Note, ...] = ()
+    """On a file. They are reported whatever the verdict."""
 
 
 def verdict_for(card: ModelCard, score: float) -> Verdict:

@@ -49,6 +49,8 @@ def suspect_stretches(
     One odd frame in a long clip is bound to come, so it takes two in a row or a share of all
     frames, neither of which grows likelier with the clip's length.
     """
+    if max(scores) < threshold:
+        return ()
     logits, sure = log_odds(scores), log_odds((1 + threshold) / 2)
     # A model that is made for averaging often crosses its threshold in single frames.
     limit = sure if pooling.rule == "mean" else log_odds(threshold)

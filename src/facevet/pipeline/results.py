@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
 from facevet.core.tasks import TASKS
-from facevet.core.types import Box, Point, Task, Verdict
+from facevet.core.types import Box, Note, Point, Task, Verdict
 from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.pipeline.judging import Stretch
@@ -94,6 +94,7 @@ class Result(_ByTask):
     deciding_face: int | None
     """A place in `faces`, from 0. None if no face decided."""
     not_checked: tuple[str, ...]
+    notes: tuple[Note, ...] = ()
     liveness: TaskResult | None = None
     deepfake: TaskResult | None = None
     faces: tuple[FaceResult, ...] = ()

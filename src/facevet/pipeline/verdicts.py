@@ -92,6 +92,7 @@ def decide(
         deciding_task=deciding.detector.task,
         deciding_face=deciding.face,
         not_checked=_once(kind for result in results.values() for kind in result.not_checked),
+        notes=tuple(note for finding in file_findings.values() for note in finding.notes),
         faces=tuple(faces),
         media=media,
         **results,

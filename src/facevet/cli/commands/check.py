@@ -12,42 +12,17 @@ from typing import Annotated
 
 import typer
 
-from facevet.cli.terminal import one_line, printable
-from facevet.core.tasks import TASKS
-
-# The first of these that any file has decides.
-_EXIT_CODES = {"error": 2, "attack": 1, "undetermined": 3}
+from facevet.cli import options
+from facevet.cli.terminal import exit_for, name_skipped, one_line, printable
 
 
 def command(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Photos, videos or folders of them.")
-    ],
-    task: Annotated[
-        str | None,
-        typer.Option(
-            metavar="|".join([*TASKS, "all"]),
-            help="By default both checks run, and liveness decides a pass. With all, both must.",
-        ),
-    ] = None,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE", help="A model to use in place of its task's bundled one."),
-    ] = None,
-    face: Annotated[
-        str | None,
-        typer.Option(
-            metavar="largest|X,Y,W,H",
-            help="Judge only this face, as a login should. Name corners: x1=..,y1=..,x2=..,y2=..",
-        ),
-    ] = None,
-    threshold: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[TASK=]T|LOW,HIGH",
-            help="Try another operating point: pass below LOW, and call an attack from HIGH.",
-        ),
-    ] = None,
+    paths: options.MediaPaths,
+    task: options.CheckTask = None,
+    model: options.CheckModels = None,
+    face: options.FaceChoice = None,
+    threshold: options.Thresholds = None,
+    trust_list: options.TrustList = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
     report: Annotated[
         str | None,
@@ -80,7 +55,7 @@ def command(
 
             table = CheckTable()
         task, loaded = models.result()
-        checker = Checker(task, list(loaded.values()), threads)
+        checker = Checker(task, list(loaded.values()), threads, trust_list=trust_list)
         thresholds = " ".join(threshold) if threshold else None
         evidence = None
         if report is not None:
@@ -107,13 +82,10 @@ def command(
                 print("error:", one_line(result.error), file=sys.stderr)
     if table is not None:
         table.print()
-    for file in left_out:
-        print(f"Skipped, as no photo or video: {one_line(file)}", file=sys.stderr)
-    if left_out:
-        print(f"Files skipped: {len(left_out):,}.", file=sys.stderr)
+    name_skipped(left_out)
     if report is not None:
         print(f"Wrote {printable(report)}.", file=sys.stderr)
-    raise typer.Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))
+    raise exit_for(outcomes)
 
 
 @contextmanager

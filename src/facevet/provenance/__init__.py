@@ -1,0 +1,1 @@
+"""What a file's own metadata says of where it came from. Nothing is ever fetched."""

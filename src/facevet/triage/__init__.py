@@ -1,0 +1,139 @@
+"""Many files as one table: the most suspect first, with their copies grouped."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facevet.core.errors import FacevetError, MediaError
+from facevet.core.files import sha256_of
+from facevet.core.progress import track
+from facevet.core.tasks import TASKS
+from facevet.core.threads import checking_threads, map_threads
+from facevet.media import likeness
+from facevet.media.folders import list_files
+from facevet.media.likeness import Signature
+from facevet.pipeline.batch import check_files
+from facevet.pipeline.checker import Checker
+from facevet.pipeline.results import Result
+from facevet.tables import write_table
+from facevet.triage.copies import group_copies
+from facevet.triage.journal import Entry, Journal
+
+COLUMNS = (
+    *("path", "verdict", "suspicion", "summary", "reason"),
+    *(f"{task}_{field}" for task in TASKS for field in ("verdict", "score")),
+    *("faces", "notes", "group", "copy", "sha256"),
+)
+_ORDER = ("attack", "undetermined", "error", "bona_fide")
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Triaged:
+    rows: list[Row]
+    """By `COLUMNS`, the most suspect first."""
+    resumed: int
+    """How many files an earlier run had checked."""
+    skipped: Sequence[str]
+    """Files that are no photos or videos."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(row["verdict"] for row in self.rows)
+        return {verdict: found[verdict] for verdict in _ORDER}
+
+
+def triage(
+    paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    out: str | os.PathLike[str],
+    checker: Checker | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Triaged:
+    """Check files and folders, and write the table to `out` as CSV.
+
+    The `options` are `face`, `task` and `threshold`, as for `Checker.check`. Each result also goes
+    to a journal beside `out`, so a later run with the same settings checks only what is new.
+    """
+    named = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files, skipped = list_files([os.fspath(path) for path in named])
+    table, checker = Path(out), checker or Checker(threads=checking_threads(len(files)))
+    if table.suffix.lower() != ".csv":
+        raise FacevetError(f"{table} is not the name of a CSV file. End it in .csv.")
+    journal = Journal(table, _settings(checker, options))
+    if table.exists() and not overwrite and sha256_of(table) not in journal.tables:
+        raise FacevetError(
+            f"{table} exists, and is not as triage wrote it. Choose another name, or overwrite it."
+        )
+
+    hashes = dict(zip(files, map_threads(_hash, files), strict=True))
+    resumed = sum(sha256 in journal.entries for sha256 in hashes.values())
+    # Exact copies are checked once. A file that can't be hashed stands for itself.
+    first = {sha256 or file: file for file, sha256 in reversed(hashes.items())}
+    new = [file for key, file in reversed(first.items()) if key not in journal.entries]
+
+    def describe(result: Result) -> tuple[str, Entry]:
+        file = str(result.path)
+        with suppress(MediaError):
+            if not result.error:
+                return file, Entry(_row(result), likeness.signature_of(Path(file), hashes[file]))
+        return file, Entry(_row(result), Signature(hashes[file]))
+
+    with closing(check_files(checker, new, **options)) as results:
+        for file, entry in track(map_threads(describe, results), "Checking", len(new)):
+            journal.add(hashes[file] or file, entry)
+
+    entries = [(file, journal.entries[sha256 or file]) for file, sha256 in hashes.items()]
+    entries.sort(key=lambda e: (_ORDER.index(e[1].row["verdict"]), -(e[1].row["suspicion"] or 0)))
+    groups = group_copies([entry.signature for _, entry in entries])
+    rows = [
+        {"path": file, **entry.row, **group, "sha256": entry.signature.sha256}
+        for (file, entry), group in zip(entries, groups, strict=True)
+    ]
+    write_table(table, COLUMNS, rows)
+    journal.append({"table": sha256_of(table)})
+    return Triaged(rows, resumed, [f for f in skipped if Path(f) not in (table, journal.path)])
+
+
+def _hash(file: str) -> str:
+    # Opening a named pipe would wait for ever.
+    with suppress(OSError):
+        return sha256_of(Path(file)) if Path(file).is_file() else ""
+    return ""
+
+
+def _settings(checker: Checker, options: dict[str, Any]) -> str:
+    """Everything that a result depends on, besides the file."""
+    plan = checker.plan(options.get("task"), options.get("threshold"))
+    facts = version("facevet"), plan.required, [d.identity for d in plan.detectors]
+    return hashlib.sha256(repr((facts, options.get("face"))).encode()).hexdigest()
+
+
+def _row(result: Result) -> Row:
+    # Each task's thresholds go to a third and two thirds, so that their scores compare.
+    levels = [
+        np.interp(one.score, [0, one.accept_below, one.reject_from, 1], [0, 1 / 3, 2 / 3, 1])
+        if one.score is not None
+        else {"attack": 1.0}.get(one.verdict)
+        for one in result.tasks.values()
+    ]
+    row = {
+        "verdict": "error" if result.error else result.verdict,
+        "suspicion": max((round(float(n), 3) for n in levels if n is not None), default=None),
+        "summary": (result.error or result.summary).removeprefix(f"{result.path}: "),
+        "reason": result.tasks[result.deciding_task].reason,
+        "faces": len(result.faces),
+        "notes": " ".join(note.text for note in result.notes),
+    }
+    for task, one in result.tasks.items():
+        row |= {f"{task}_verdict": one.verdict, f"{task}_score": one.score and round(one.score, 4)}
+    return row

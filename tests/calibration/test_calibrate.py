@@ -18,7 +18,7 @@ from facevet.metrics import error_rates
 from facevet.metrics.summary import Categories, Outcomes
 from facevet.pipeline.model import Model
 from facevet.report.evaluation import write_report
-from tests.support.media import as_attack, portrait, save, write_video
+from tests.support.media import as_attack, moving, portrait, save, write_video
 from tests.support.models import write_model
 from tests.support.scores import rows_of, write_scores
 
@@ -142,7 +142,7 @@ def test_one_long_recording_does_not_outvote_the_others(calibrated):
 
 def test_two_clips_are_two_recordings_however_long(tmp_path):
     live = np.ascontiguousarray(portrait()[:256, 96:352])
-    write_video(tmp_path / "data" / "live" / "a.mp4", [live] * 8)
+    write_video(tmp_path / "data" / "live" / "a.mp4", moving([live] * 8))
     write_video(tmp_path / "data" / "spoof" / "b.mp4", [as_attack(live)] * 8)
     with pytest.raises(DataError, match=r"at least 5 independent .* come from 1\."):
         calibrate(

@@ -9,7 +9,7 @@ import facevet
 from facevet.cli.app import app
 from facevet.core.errors import DataError, FacevetError
 from facevet.evaluation import evaluate, evaluate_scores, read_evaluation
-from tests.support.media import as_attack, portrait, save, write_video
+from tests.support.media import as_attack, moving, portrait, save, write_video
 from tests.support.models import write_model
 from tests.support.scores import read_csv
 
@@ -37,7 +37,7 @@ def data(tmp_path_factory):
     }.items():
         save(folder / f"{name}.png", pixels)
     (folder / "broken.png").write_bytes(b"not a picture")
-    write_video(folder / "live.mp4", [live] * 4, fps=2)
+    write_video(folder / "live.mp4", moving([live] * 4), fps=2)
     write_video(folder / "late.mp4", [live] * 10 + [attack] * 6, fps=2)
     (folder / "list.csv").write_text(MANIFEST)
     return folder
@@ -182,3 +182,11 @@ def test_a_wrong_call_says_why_and_writes_nothing(
             app, ["evaluate", *arguments.split(), "--out", str(tmp_path)], catch_exceptions=False
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_a_frozen_video_is_unscored_as_check_finds_it(tmp_path):
+    write_video(tmp_path / "data/live/frozen.mp4", [portrait()] * 4)
+    save(tmp_path / "data/attack/photo.png", as_attack(portrait()))
+    for _ in range(2):  # The second run reads the cache.
+        evaluate(write_model(tmp_path / "m.onnx"), tmp_path / "data", tmp_path / "out")
+        assert ",undetermined,frozen" in (tmp_path / "out/scores.csv").read_text()

@@ -61,7 +61,7 @@ def test_a_file_level_detector_stops_a_file_but_passes_none(model):
         assert checker.check(png(pixels)).verdict == plain
         result = checker.check(png(pixels) + b"generated")
         assert (result.verdict, result.liveness.detector) == ("attack", "watermark")
-        assert result.summary == "The liveness check rejects the file: marked as generated."
+        assert result.summary == "The watermark check rejects the file: marked as generated."
 
 
 def test_a_track_level_detector_sees_what_it_measured(model):

@@ -22,6 +22,7 @@ from facevet.media.sampling import Sampling
 from facevet.media.sources import Source
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.crops import featurise
+from facevet.pipeline.detectors import FrozenVideo
 from facevet.pipeline.stream import STREAM_VERSION, sample_faces
 
 _PIXEL_MAKERS = ("facevet", "av", "pillow")
@@ -39,6 +40,7 @@ class Observation:
     boxes: tuple[Box, ...]
     qualities: tuple[Quality, ...]
     crops: Mapping[str, np.ndarray]
+    is_frozen: bool = False
 
     def __len__(self) -> int:
         return len(self.times)
@@ -52,7 +54,7 @@ def observe(
     source: Source, specs: Mapping[str, InputSpec], sampling: Sampling, face: Face | None = None
 ) -> Observation:
     """The largest face of a file, or the annotated `face`, which then stands in every frame."""
-    indices, times, boxes, qualities = [], [], [], []
+    indices, times, boxes, qualities, changes = [], [], [], [], []
     crops: dict[str, list[Pixels]] = {name: [] for name in specs}
     with open_clip(source) as clip:
         sampled = sampling.select(clip)
@@ -61,15 +63,15 @@ def observe(
             times.append(seen.frame.time)
             boxes.append(seen.face.box)
             qualities.append(seen.quality)
+            changes.append((seen.frame.index, seen.change))
             for name, spec in specs.items():
                 crops[name].append(seen.crop(spec))
     stacks = {
         name: np.array(crops[name], np.uint8).reshape(-1, *spec.crop_shape)
         for name, spec in specs.items()
     }
-    return Observation(
-        len(sampled), tuple(indices), tuple(times), tuple(boxes), tuple(qualities), stacks
-    )
+    facts = tuple(indices), tuple(times), tuple(boxes), tuple(qualities)
+    return Observation(len(sampled), *facts, stacks, FrozenVideo.is_frozen(changes))
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,7 @@ def to_arrays(observation: Observation) -> dict[str, np.ndarray]:
     ]
     return {
         "sampled": np.array(observation.sampled),
+        "is_frozen": np.array(observation.is_frozen),
         "frames": np.array(frames, dtype=np.float64),
         **{_CROP + name: crops for name, crops in observation.crops.items()},
     }
@@ -176,6 +179,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> Observation:
     frames = arrays["frames"].tolist()
     return Observation(
         sampled=int(arrays["sampled"]),
+        is_frozen=bool(arrays["is_frozen"]),
         indices=tuple(int(frame[0]) for frame in frames),
         times=tuple(frame[1] for frame in frames),
         boxes=tuple(Box(*map(int, frame[2:6])) for frame in frames),

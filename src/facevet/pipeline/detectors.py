@@ -96,11 +96,16 @@ class FrozenVideo(Detector):
         return sighting.change
 
     def judge_track(self, track: Sequence[Measurement], sampled: int) -> Finding | None:
+        frozen = self.is_frozen([(seen.index, seen.values[self.name]) for seen in track])
+        return Finding("undetermined", reason="frozen") if frozen else None
+
+    @classmethod
+    def is_frozen(cls, changes: Sequence[tuple[int, float | None]]) -> bool:
+        """From each frame's index and `Sighting.change`."""
         # A held frame comes several times, which is our repetition and not the file's.
-        by_frame = {seen.index: seen.values[self.name] for seen in reversed(track)}
-        still = [change <= self._MOST_CHANGE for change in by_frame.values() if change is not None]
-        is_frozen = still and np.mean(still) >= self._LEAST_SHARE_STILL
-        return Finding("undetermined", reason="frozen") if is_frozen else None
+        firsts = dict(reversed(changes)).values()
+        still = [change <= cls._MOST_CHANGE for change in firsts if change is not None]
+        return bool(still) and sum(still) >= cls._LEAST_SHARE_STILL * len(still)
 
 
 class Provenance(Detector):

@@ -228,7 +228,9 @@ def _summary(deciding: _Word, results: Mapping[str, TaskResult], subject: str) -
         return f"The {facts.title} check finds that {subject} {facts.found}{when}."
     outcome = "rejects" if finding.verdict == "attack" else "can't clear"
     why = wording(finding.reason or "uncertain").words
-    return f"The {facts.title} check {outcome} {subject}: {why}{when}."
+    by_the_file = deciding.face is None and not isinstance(deciding.detector, ModelDetector)
+    title = deciding.detector.name.replace("_", " ") if by_the_file else facts.title
+    return f"The {title} check {outcome} {subject}: {why}{when}."
 
 
 def _once(kinds: Iterable[str]) -> tuple[str, ...]:

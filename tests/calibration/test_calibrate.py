@@ -143,7 +143,7 @@ def test_one_long_recording_does_not_outvote_the_others(calibrated):
 def test_two_clips_are_two_recordings_however_long(tmp_path):
     live = np.ascontiguousarray(portrait()[:256, 96:352])
     write_video(tmp_path / "data" / "live" / "a.mp4", moving([live] * 8))
-    write_video(tmp_path / "data" / "spoof" / "b.mp4", [as_attack(live)] * 8)
+    write_video(tmp_path / "data" / "spoof" / "b.mp4", moving([as_attack(live)] * 8))
     with pytest.raises(DataError, match=r"at least 5 independent .* come from 1\."):
         calibrate(
             [tmp_path / "data"],

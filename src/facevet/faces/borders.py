@@ -80,10 +80,12 @@ def _beyond(lines: Pixels, edge: int, outwards: int, length: int) -> tuple[float
     """What lies outside an edge, as far as a sixth of its length."""
     outside = lines[:, edge::outwards][:, _BLEED : max(length // 6, 8)].astype(int)
     near = np.sort(outside[:, :5], None)
-    if not near.size or np.abs(near - near[near.size // 2]).mean() < 3:
+    if near.size and np.abs(near - near[near.size // 2]).mean() < 3:
         return _BESIDE_A_FLAT_COLOUR
     detail = np.abs(np.diff(outside[:, 6::2], 2)).max(axis=1, initial=0)
-    return _BESIDE_A_BLUR if np.mean(detail > 4) < 0.1 else _BESIDE_A_PICTURE
+    return (
+        _BESIDE_A_BLUR if outside.shape[1] > 10 and np.mean(detail > 4) < 0.1 else _BESIDE_A_PICTURE
+    )
 
 
 def _lines(pixels: Pixels, top: float, bottom: float) -> Pixels:

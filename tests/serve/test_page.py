@@ -9,9 +9,10 @@ from PIL import Image
 
 from facevet import Checker
 from facevet.datasets import read_dataset
-from tests.serve.support import HOSTILE_NAME, KEY, encoded
+from tests.serve.support import HOSTILE_NAME, KEY, encoded, running
 from tests.support.browser import INSTALL, chromium, fake_camera, launch
-from tests.support.media import as_attack
+from tests.support.media import as_attack, write_video
+from tests.support.models import write_model
 
 expect = pytest.importorskip("playwright.sync_api", reason=INSTALL).expect
 expect.set_options(timeout=30_000)
@@ -48,7 +49,6 @@ def visiting(browser, client, path="/", permissions=("camera",), **options):
 @pytest.fixture
 def page(browser, client):
     with visiting(browser, client, viewport={"width": 360, "height": 700}) as page:
-        page.get_by_label("Prints and screens").check()
         yield page
 
 
@@ -56,9 +56,14 @@ def upload(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
+def film(scene, pixels):
+    """A subject who sways, since the page takes one repeated picture for a frozen camera."""
+    frames = (encoded(np.roll(pixels, down, axis=0), quality=95) for down in range(11))
+    scene.write_bytes(b"".join(frames))
+
+
 def test_each_face_gets_a_box_and_a_verdict(page, scene, face):
-    pair = np.hstack([face, as_attack(face)])
-    scene.write_bytes(b"".join(encoded(np.roll(pair, down, axis=0)) for down in range(15)))
+    film(scene, np.hstack([face, as_attack(face)]))
     page.get_by_role("button", name="Start camera").press("Enter")
     # The picture is mirrored.
     expect(page.locator("#readings li")).to_contain_text(["Attack", "Live"])
@@ -67,6 +72,7 @@ def test_each_face_gets_a_box_and_a_verdict(page, scene, face):
         box = page.locator(f".box[data-verdict={verdict}]").bounding_box()
         share = (box["x"] + box["width"] / 2 - view["x"]) / view["width"]
         assert share == pytest.approx(middle, abs=0.03)
+    page.get_by_label("Prints and screens").check()
     expect(page.locator("#camera-scope")).to_contain_text("Not checked: face swap")
 
     page.route("**/v1/check", lambda route: route.abort())
@@ -77,7 +83,7 @@ def test_each_face_gets_a_box_and_a_verdict(page, scene, face):
 def test_a_poor_picture_gets_a_hint(page, scene, face):
     far = np.asarray(Image.fromarray(face).reduce(2))
     for pixels, hint in [(far, "Move closer"), (face // 5, "More light")]:
-        scene.write_bytes(encoded(pixels, quality=95))
+        film(scene, pixels)
         page.get_by_role("button", name="Start camera").click()
         expect(page.locator("#readings")).to_contain_text(hint, ignore_case=True)
         page.get_by_role("button", name="Stop camera").click()
@@ -121,6 +127,55 @@ def test_files_are_judged_and_their_names_stay_text(page, face, photo, video):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.parametrize(
+    ("score", "words"), [(0.9, "Attack"), (0.5, "Live; face swap not ruled out")]
+)
+def test_a_swap_is_never_green(browser, models, scene, face, photo, tmp_path, score, words):
+    swap = write_model(tmp_path / "swap.onnx", task="deepfake", score=score)
+    film(scene, face)
+    with running(models=(models[0], swap)) as client, visiting(browser, client) as page:
+        page.get_by_label("Everything", exact=True).check()
+        page.get_by_role("button", name="Start camera").click()
+        page.locator("#picker").set_input_files(upload("a.jpg", photo))
+        expect(page.locator("#readings")).to_contain_text(words)
+        expect(page.locator(".findings > .badge")).to_contain_text(words)
+        expect(page.locator("[data-verdict=bona_fide]")).to_have_count(0)
+
+
+def test_both_checks_run_by_default_and_the_models_are_named(browser):
+    with running() as client, visiting(browser, client) as page:
+        expect(page.locator("#tasks :checked")).to_have_value("default")
+        for served in client.get("/v1/models").json().values():
+            expect(page.locator("#models")).to_contain_text(served["card"]["name"])
+            expect(page.locator("#models")).to_contain_text(served["sha256"][:8])
+
+
+def test_a_file_gets_no_advice_for_a_camera(page, face):
+    far = np.asarray(Image.fromarray(face).reduce(2))
+    page.locator("#picker").set_input_files(upload("far.jpg", encoded(far, quality=95)))
+    expect(page.locator(".result")).to_contain_text("the face is too small. Ask for a larger copy.")
+    expect(page.locator(".result")).not_to_contain_text("closer")
+
+
+def test_another_task_checks_the_files_again(page, face):
+    page.locator("#picker").set_input_files(upload("a.png", encoded(as_attack(face), "PNG")))
+    expect(page.locator(".result")).to_contain_text("the face looks like a print or a screen")
+    expect(page.locator(".findings > p").first).not_to_contain_text("0.")
+    page.get_by_label("Face swaps").check()
+    expect(page.locator(".findings > .badge")).to_contain_text(["No swap found"])
+    expect(page.locator(".result")).to_have_count(1)
+
+
+def test_a_video_shows_who_is_who(page, face, tmp_path):
+    pair = np.hstack([face, as_attack(face)])
+    clip = write_video(tmp_path / "two.mp4", [np.roll(pair, n, axis=0) for n in range(8)])
+    page.locator("#picker").set_input_files(clip)
+    attack = page.locator(".result .box[data-verdict=attack]")
+    line = f"Face {attack.inner_text()[-1]}, on the right at 0.0 s: ✕ Attack"
+    expect(page.locator(".result")).to_contain_text(line)
+    assert attack.bounding_box()["x"] > 180
+
+
 def test_a_dropped_file_waits_out_a_busy_server(page, photo):
     busy = {"status": 503, "headers": {"Retry-After": "1"}}
     page.route("**/v1/check", lambda route: route.fulfill(**busy), times=1)
@@ -139,7 +194,7 @@ def test_a_dropped_file_waits_out_a_busy_server(page, photo):
 
 def test_recorded_clips_unpack_to_a_data_set(page, scene, face, models, tmp_path):
     for kind, pixels in [("live", face), ("screen attack", as_attack(face))]:
-        scene.write_bytes(encoded(pixels))
+        film(scene, pixels)
         page.get_by_role("button", name=f"Record {kind}").press("Enter")
         expect(page.locator("#cue")).to_contain_text("Recording")
         expect(page.locator("#cue")).not_to_contain_text(": 10")

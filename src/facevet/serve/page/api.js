@@ -28,18 +28,18 @@ async function request(address, options) {
 
 export const fetchInfo = () => request("v1/info");
 
-export function check(file, task, signal) {
+export function check(file, options, signal) {
   const body = new FormData();
-  body.append("task", task);
+  for (const [name, value] of Object.entries(options)) body.append(name, value);
   body.append("file", file);
   return request("v1/check", { method: "POST", body, signal });
 }
 
 /** As `check`, but waits out a busy server. */
-export async function checkPatiently(file, task, signal) {
+export async function checkPatiently(file, options, signal) {
   for (;;) {
     try {
-      return await check(file, task, signal);
+      return await check(file, options, signal);
     } catch (refusal) {
       if (!refusal.retrySeconds) throw refusal;
       await pause(refusal.retrySeconds);

@@ -2,18 +2,20 @@
 
 import { checkPatiently } from "./api.js";
 import { byId, element } from "./dom.js";
-import { TASK_NAMES, badge, gravest, placeBox, tasksOf, unchecked } from "./verdicts.js";
+import { badge, capitalised, placeBox, reading, unchecked } from "./verdicts.js";
 
 export function acceptFiles(info, chosenTask) {
   // As on the server, a video does not hold up the photos.
   const queues = { photo: Promise.resolve(), video: Promise.resolve() };
   let listing = new AbortController();
+  let listed = [];
 
   function add(files) {
     const task = chosenTask();
     const { signal } = listing;
+    listed = [...files, ...listed];
     const cards = [...files].map((file) => {
-      const card = element("li", { className: "result" }, findings(file, badge("pending")));
+      const card = element("li", { className: "result" }, findings(file, badge({ verdict: "pending" })));
       const kind = file.type.startsWith("video/") ? "video" : "photo";
       queues[kind] = queues[kind].then(async () => {
         card.replaceChildren(...(await examine(file, task, info, signal)));
@@ -22,27 +24,34 @@ export function acceptFiles(info, chosenTask) {
     });
     byId("results").prepend(...cards);
     byId("clear").hidden = !byId("results").children.length;
-    cards[0]?.scrollIntoView({ block: "nearest" });
+    return cards[0];
   }
+  const receive = (files) => add(files)?.scrollIntoView({ block: "nearest" });
 
-  byId("file-limit").textContent = `Up to ${info.max_upload_mb} MB each`;
-  byId("picker").onchange = ({ target }) => {
-    add(target.files);
-    target.value = "";
-  };
-  byId("clear").onclick = () => {
+  function clear() {
     listing.abort();
     listing = new AbortController();
     for (const shown of byId("results").querySelectorAll("[src]")) URL.revokeObjectURL(shown.src);
     byId("results").replaceChildren();
     byId("clear").hidden = true;
+    return listed.splice(0);
+  }
+
+  byId("file-limit").textContent = `Up to ${info.max_upload_mb} MB each`;
+  byId("picker").onchange = ({ target }) => {
+    receive(target.files);
+    target.value = "";
+  };
+  byId("clear").onclick = () => {
+    clear();
     byId("picker").focus();
   };
-  document.onpaste = (event) => add(event.clipboardData.files);
+  byId("tasks").addEventListener("change", () => add(clear()));
+  document.onpaste = (event) => receive(event.clipboardData.files);
   document.ondragover = document.ondragleave = document.ondrop = (event) => {
     event.preventDefault();
     document.body.classList.toggle("dragging", event.type === "dragover");
-    if (event.type === "drop") add(event.dataTransfer.files);
+    if (event.type === "drop") receive(event.dataTransfer.files);
   };
 }
 
@@ -54,58 +63,56 @@ async function examine(file, task, info, signal) {
     await file.slice(0, 1).arrayBuffer().catch(() => {
       throw new Error("It can't be opened. If it is a folder, drop the files that are in it.");
     });
-    const result = await checkPatiently(file, task, signal);
+    const result = await checkPatiently(file, { task }, signal);
     const scope = element("p", { className: "quiet" }, unchecked(result));
-    const lines = [...describe(result, info.reasons), ...listFaces(result.faces, task, info.reasons)];
-    return [preview(file, result, task), findings(file, badge(result.verdict, task), ...lines, scope)];
+    return [preview(file, result, info.tasks), findings(file, ...describe(result, info.tasks), scope)];
   } catch (refusal) {
-    return [findings(file, badge("error"), element("p", {}, refusal.message.replace(`${file.name}: `, "")))];
+    return [findings(file, badge({ verdict: "error" }), element("p", {}, refusal.message.replace(`${file.name}: `, "")))];
   }
 }
 
 const findings = (file, ...parts) =>
   element("div", { className: "findings" }, element("h3", {}, file.name), ...parts);
 
-function describe(result, reasons) {
-  return tasksOf(result).map((task) => {
-    const { score, reason, hint, flagged, accept_below, reject_from } = result[task];
-    const rule = score >= reject_from ? `attack from ${reject_from.toFixed(2)}` : `passes below ${accept_below.toFixed(2)}`;
-    const stretches = flagged.map(([start, end]) => `${start.toFixed(1)} to ${end.toFixed(1)} s`);
-    const clauses = [
-      score !== null && `score ${score.toFixed(2)} (${rule})`,
-      reason && reasons[reason],
-      hint,
-      stretches.length && `suspect from ${stretches.join(", ")}`,
-    ];
-    return element("p", {}, `${TASK_NAMES[task]}: ${clauses.filter(Boolean).join("; ")}.`);
-  });
+/** The finding in words. A pass has them in its badge. */
+function describe(result, tasks) {
+  const shown = reading(result, tasks);
+  const sentences = [shown.verdict !== "bona_fide" && shown.summary, shown.hint && `${capitalised(shown.hint)}.`];
+  const lines = [badge(shown), element("p", {}, sentences.filter(Boolean).join(" "))];
+  if (result.faces.length < 2) return lines;
+  const line = (face, place) => {
+    const note = face.counts ? "" : " A bystander, not counted.";
+    const name = `Face ${place + 1}, ${whereabouts(face, result.media)}: `;
+    return element("p", { className: "quiet" }, name, badge(reading(face, tasks)), note);
+  };
+  return [...lines, ...result.faces.map(line)];
 }
 
-function listFaces(faces, task, reasons) {
-  if (faces.length < 2) return [];
-  return faces.map((face, place) => {
-    const { verdict, reason } = gravest(face);
-    const note = face.counts ? (reasons[reason] ?? "") : "a bystander, not counted";
-    return element("p", { className: "quiet" }, `Face ${place + 1} `, badge(verdict, task), ` ${note}`);
-  });
+/** In words too, since the server reads formats that browsers can't show. */
+function whereabouts({ box: [x, , width], times, part }, media) {
+  const side = ["on the left", "in the middle", "on the right"][Math.floor((3 * x + 1.5 * width) / media.width)];
+  const when = media.kind === "video" && `at ${times[0].toFixed(1)} s`;
+  return [side ?? "at the edge", when, media.parts > 1 && `in part ${part + 1}`].filter(Boolean).join(" ");
 }
 
-function preview(file, { media, faces }, task) {
-  const src = URL.createObjectURL(file);
-  const frame = element("div", { className: "framed" });
-  // The server reads formats that browsers can't show.
-  const onerror = () => {
-    URL.revokeObjectURL(src);
+function preview(file, { media, faces }, tasks) {
+  const isVideo = media.kind === "video" && !file.type.startsWith("image/");
+  const picture = isVideo ? element("video", { controls: true, muted: true, playsInline: true }) : element("img", { alt: "" });
+  const boxes = element("div");
+  const frame = element("div", { className: faces.length > 1 ? "framed wide" : "framed" }, picture, boxes);
+  const box = (face, place) => {
+    const gaps = face.times.map((time) => Math.abs(time - (picture.currentTime ?? 0)));
+    const nearest = Math.min(...gaps);
+    // Nothing says which of several parts a browser shows.
+    if (media.parts > 1 || nearest > media.duration / media.sampled + 0.1) return "";
+    const label = badge(reading(face, tasks), faces.length > 1 ? String(place + 1) : "");
+    return placeBox(element("div"), face.boxes[gaps.indexOf(nearest)], media, label);
+  };
+  picture.onload = picture.onloadeddata = picture.ontimeupdate = () => boxes.replaceChildren(...faces.map(box));
+  picture.onerror = () => {
+    URL.revokeObjectURL(picture.src);
     frame.remove();
   };
-  if (media.kind === "video" && !file.type.startsWith("image/")) {
-    frame.append(element("video", { src, onerror, controls: true, muted: true, preload: "metadata" }));
-    return frame;
-  }
-  const box = (face, place) => {
-    const label = badge(gravest(face).verdict, task, faces.length > 1 ? String(place + 1) : "");
-    return placeBox(element("div"), face.box, media, label);
-  };
-  frame.append(element("img", { src, onerror, alt: "" }), ...faces.map(box));
+  picture.src = URL.createObjectURL(file);
   return frame;
 }

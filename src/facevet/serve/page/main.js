@@ -1,16 +1,27 @@
 import { fetchInfo, hasKey, rememberKey } from "./api.js";
-import { byId, tell } from "./dom.js";
+import { byId, element, tell } from "./dom.js";
 import { acceptFiles } from "./files.js";
 import { offerRecording } from "./recording.js";
+import { capitalised } from "./verdicts.js";
 import { watchCamera } from "./watching.js";
 
 const chosenTask = () => document.querySelector("#tasks :checked").value;
 
+function showTasks({ tasks, default_task }) {
+  const each = tasks.map((task) => [task.name, capitalised(task.looks_for)]);
+  for (const [value, words] of [["default", "Everything"], ...each, ["all", "Everything, strictly"]]) {
+    const choice = element("input", { type: "radio", name: "task", value, checked: value === default_task });
+    byId("tasks").append(element("label", {}, choice, words));
+  }
+  const models = tasks.map(({ title, model }) => `${model.name} (${title}, ${model.sha256.slice(0, 8)})`);
+  byId("models").textContent = `Models: ${models.join(", ")}.`;
+}
+
 function begin(info) {
   byId("key-form").hidden = true;
   document.querySelector("main").hidden = false;
-  document.querySelector(`#tasks [value=${info.default_task}]`).checked = true;
-  watchCamera(chosenTask);
+  showTasks(info);
+  watchCamera(info, chosenTask);
   acceptFiles(info, chosenTask);
   offerRecording();
 }

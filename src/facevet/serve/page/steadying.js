@@ -19,10 +19,11 @@ class Track {
   missed = 0;
   #recent = [];
 
-  see({ box, verdict, hint }) {
+  see(sighting) {
+    const { box, hint } = sighting;
     this.box = box;
     this.missed = 0;
-    this.#recent = [...this.#recent, { verdict, hint }].slice(-REMEMBERED);
+    this.#recent = [...this.#recent, sighting].slice(-REMEMBERED);
     const count = (field, value) => this.#recent.filter((seen) => seen[field] === value).length;
 
     // A pass is the hardest verdict to earn, and the quickest to lose.
@@ -30,6 +31,11 @@ class Track {
     const lost = count("verdict", this.verdict) < FRAMES_TO_KEEP[this.verdict];
     const neverSettled = this.verdict === "pending" && this.#recent.length === REMEMBERED;
     this.verdict = earned ?? (lost || neverSettled ? "undetermined" : this.verdict);
+
+    // A pass says no more than the least sure of its frames.
+    const passes = this.#recent.filter((seen) => seen.verdict === "bona_fide");
+    const { summary, partial } = passes.find((seen) => seen.partial) ?? passes[0] ?? {};
+    Object.assign(this, { summary, partial });
 
     if (this.verdict !== "undetermined") this.hint = "";
     else if (hint && count("hint", hint) > count("hint", this.hint || undefined)) this.hint = hint;
@@ -39,7 +45,7 @@ class Track {
 export class Steadier {
   #tracks = [];
 
-  /** Takes one frame's `{box, verdict, hint}` for each face, and gives the faces to show. */
+  /** Takes one frame's reading and box for each face, and gives the faces to show. */
   update(sightings) {
     const unseen = new Set(this.#tracks);
     for (const sighting of sightings) {

@@ -1,27 +1,26 @@
-// Turning results into words, badges and boxes.
+// Showing results as badges and boxes. The verdicts and their sentences are the server's.
 
 import { element } from "./dom.js";
 
-export const TASK_NAMES = { liveness: "Liveness", deepfake: "Face swap" };
-const SIGNS = { bona_fide: "✓", attack: "✕", undetermined: "?", error: "!", pending: "…" };
+const SIGNS = { bona_fide: "✓", partial: "✓", attack: "✕", undetermined: "?", error: "!", pending: "…" };
 const WORDS = { attack: "Attack", undetermined: "Undetermined", error: "Not checked", pending: "Checking" };
-// Passing the swap check alone does not make a face live.
-const PASSES = { liveness: "Live", deepfake: "No swap found", all: "Live, no swap found" };
 
-export const tasksOf = (judged) => Object.keys(TASK_NAMES).filter((task) => judged[task]);
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** The gravest of one face's findings, over the tasks that were run. */
-export function gravest(face) {
-  const findings = tasksOf(face).map((task) => face[task]);
-  const having = (verdict) => findings.find((finding) => finding.verdict === verdict);
-  return having("attack") ?? having("undetermined") ?? findings[0];
+/** What to show of a file or a face. A pass is green only if every check has cleared it. */
+export function reading(judged, tasks) {
+  const { verdict, summary } = judged;
+  const findings = tasks.map(({ name }) => judged[name]);
+  const cleared = findings.every((finding) => finding?.verdict === "bona_fide");
+  const hint = verdict === "undetermined" && findings.find((finding) => finding?.verdict === verdict)?.hint;
+  return { verdict, summary, partial: !cleared, hint: hint || "" };
 }
 
-export function badge(verdict, task, text = WORDS[verdict] ?? PASSES[task]) {
-  const sign = element("span", { ariaHidden: "true" }, `${SIGNS[verdict]} `);
+export function badge({ verdict, summary, partial }, text = WORDS[verdict] ?? summary.replace(/\.$/, "")) {
+  const tone = verdict === "bona_fide" && partial ? "partial" : verdict;
+  const sign = element("span", { ariaHidden: "true" }, `${SIGNS[tone]} `);
   const made = element("span", { className: "badge" }, sign, text);
-  made.dataset.verdict = verdict;
+  made.dataset.verdict = tone;
   return made;
 }
 
@@ -38,15 +37,5 @@ export function placeBox(box, [x, y, width, height], picture, label) {
   return box;
 }
 
-/** What a pass says nothing about. */
-export function unchecked(result) {
-  const findings = tasksOf(result).map((task) => result[task]);
-  const covered = findings.flatMap((finding) => finding.covers);
-  const notRun = Object.keys(TASK_NAMES).filter((task) => !result[task]);
-  const kinds = new Set([
-    ...notRun.map((task) => TASK_NAMES[task].toLowerCase()),
-    ...findings.flatMap((finding) => finding.not_checked),
-  ]);
-  const left = [...kinds].filter((kind) => !covered.includes(kind));
-  return left.length ? `Not checked: ${left.join(", ").replaceAll("_", " ")}.` : "";
-}
+export const unchecked = ({ not_checked: kinds }) =>
+  kinds.length ? `Not checked: ${kinds.join(", ").replaceAll("_", " ")}.` : "";

@@ -4,7 +4,7 @@ import { check } from "./api.js";
 import { camera } from "./camera.js";
 import { byId, element, pause, tell } from "./dom.js";
 import { Steadier } from "./steadying.js";
-import { badge, capitalised, gravest, placeBox, unchecked } from "./verdicts.js";
+import { badge, capitalised, placeBox, reading, unchecked } from "./verdicts.js";
 
 const SECONDS_PER_FRAME = 0.125;
 const SECONDS_UNTIL_STALE = 3;
@@ -15,19 +15,19 @@ const canvas = element("canvas");
 const boxes = new WeakMap();
 let watch = new AbortController();
 
-export function watchCamera(chosenTask) {
+export function watchCamera(info, chosenTask) {
   const restart = () => {
     watch.abort();
     watch = new AbortController();
     clear();
-    if (camera.stream) run(chosenTask(), watch.signal);
+    if (camera.stream) run(chosenTask(), info.tasks, watch.signal);
   };
   camera.addEventListener("open", restart);
   camera.addEventListener("close", restart);
   byId("tasks").addEventListener("change", restart);
 }
 
-async function run(task, signal) {
+async function run(task, tasks, signal) {
   let steadier = new Steadier();
   while (!signal.aborted) {
     const turn = pause(SECONDS_PER_FRAME);
@@ -36,10 +36,10 @@ async function run(task, signal) {
     // An old verdict must not stay on a picture that nobody is judging.
     const staleness = setTimeout(clear, SECONDS_UNTIL_STALE * 1000);
     try {
-      const result = await check(await snapshot(), task, signal);
+      const result = await check(await snapshot(), { task, camera: true }, signal);
       if (signal.aborted) return;
       const faces = result.faces.filter((face) => face.counts);
-      draw(steadier.update(faces.map((face) => ({ ...gravest(face), box: face.box }))), result.media, task);
+      draw(steadier.update(faces.map((face) => ({ ...reading(face, tasks), box: face.box }))), result.media);
       tell(byId("camera-scope"), unchecked(result));
       tell(byId("camera-problem"), "");
     } catch (refusal) {
@@ -65,7 +65,7 @@ function clear() {
   for (const id of ["boxes", "readings", "camera-scope"]) byId(id).replaceChildren();
 }
 
-function draw(tracks, picture, task) {
+function draw(tracks, picture) {
   const shownAt = ({ box: [x, y, width, height] }) =>
     [camera.mirrored ? picture.width - x - width : x, y, width, height];
   const leftToRight = [...tracks].sort((a, b) => shownAt(a)[0] - shownAt(b)[0]);
@@ -74,7 +74,7 @@ function draw(tracks, picture, task) {
   const layer = byId("boxes");
   const shown = tracks.map((track) => {
     if (!boxes.get(track)?.isConnected) boxes.set(track, layer.appendChild(element("div")));
-    const label = badge(track.verdict, task, capitalised(track.hint) || undefined);
+    const label = badge(track, capitalised(track.hint) || undefined);
     return placeBox(boxes.get(track), shownAt(track), picture, label);
   });
   for (const box of [...layer.children]) if (!shown.includes(box)) box.remove();
@@ -84,7 +84,7 @@ function draw(tracks, picture, task) {
       "li",
       { className: "row" },
       tracks.length > 1 ? `Face ${place + 1} from the left: ` : "",
-      badge(track.verdict, task),
+      badge(track),
       ` ${capitalised(track.hint)}`,
     ),
   );

@@ -12,6 +12,7 @@ from PIL import Image
 
 from facevet.serve.server import create_app, listen, uvicorn_config
 from facevet.serve.settings import Settings
+from tests.support.turning import Person
 
 KEY = "a-key-for-tests"
 HOSTILE_NAME = "=1+1 <img src=x onerror=alert(1)> <b>bold.jpg"
@@ -67,3 +68,20 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def send_frame(client, ticket, frame, **headers):
+    headers = {"Authorization": f"Bearer {ticket['token']}"} | headers
+    return client.post(
+        f"/v1/sessions/{ticket['id']}/frames", files={"file": frame}, headers=headers
+    )
+
+
+def answer_prompts(client, ticket):
+    """Every answer that a person gets until their session is done."""
+    person, steps = Person(), [{"prompt": "look"}]
+    while steps[-1]["prompt"]:
+        time.sleep(0.08)
+        response = send_frame(client, ticket, person.frame(steps[-1]["prompt"]))
+        steps.append(response.raise_for_status().json())
+    return steps[1:]

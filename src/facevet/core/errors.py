@@ -4,7 +4,15 @@ _EXTRAS = {
     "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
     "deep": {"lightning", "safetensors", "tensorboard", "torch", "transformers"},
     "features": {"llvmlite", "numba", "pywt"},
-    "serve": {"fastapi", "prometheus_client", "python_multipart", "starlette", "uvicorn"},
+    "postgres": {"psycopg"},
+    "serve": {
+        "fastapi",
+        "prometheus_client",
+        "python_multipart",
+        "sqlalchemy",
+        "starlette",
+        "uvicorn",
+    },
     "train": {
         *("imblearn", "joblib", "matplotlib", "onnx"),
         *("scipy", "skl2onnx", "sklearn", "xgboost", "yaml"),

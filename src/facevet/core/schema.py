@@ -1,6 +1,12 @@
 """The base of every setting that is read from a recipe or a model card."""
 
+from typing import TypeVar
+
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from facevet.core.errors import FacevetError
+
+_Kind = TypeVar("_Kind", bound=BaseModel)
 
 
 class Strict(BaseModel):
@@ -17,3 +23,12 @@ def describe_problems(error: ValidationError, prefix: str = "") -> str:
         cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
         clauses.append(f"{key}: {cause}" if key else cause)
     return "; ".join(clauses)
+
+
+def parse_saved(kind: type[_Kind], text: str, name: str) -> _Kind:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        raise FacevetError(
+            f"The saved {name} is damaged, or from another version of facevet. Start anew."
+        ) from error

@@ -59,6 +59,18 @@ REASONS: dict[Reason, Wording] = {
         for_a_file="ask for the unedited original",
     ),
     "uncertain": Wording("the score lies between the thresholds", "try again in even light", _LOOK),
+    "other_faces": Wording("another face is in view", "keep other faces and pictures out of view"),
+    "not_frontal": Wording("the face is turned away", "look straight at the camera"),
+    "too_close": Wording("the face is too near the camera", "move back"),
+    "no_depth": Wording("the turns show no depth", "turn your head further"),
+    "wrong_move": Wording(
+        "a move was not the one asked for", "wait for each prompt, then follow it"
+    ),
+    "no_response": Wording("a prompt was not followed in time", "follow each prompt at once"),
+    "track_lost": Wording("the face was not in view throughout", "stay in view"),
+    "unfinished": Wording("the session has not been finished"),
+    "timed_out": Wording("the session ran out of time"),
+    "interrupted": Wording("the server's models or version changed during the session"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -19,6 +20,7 @@ Choice: TypeAlias = Literal["largest"] | Box | None
 """Whom a verdict covers: the largest face, the one in a box, or everyone."""
 Looker: TypeAlias = Callable[[Box], Pixels]
 """Gives the `thumbnail` of a box in the present frame."""
+Shades: TypeAlias = list[int]
 
 _MOST_SEPARATION = 2.0
 _MOST_SEPARATION_AFTER_A_GAP = 1.0
@@ -38,12 +40,15 @@ def thumbnail(pixels: Pixels, box: Box) -> Pixels:
     return cv2.resize(head, (_THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
 
 
-def unlikeness(first: Pixels, second: Pixels) -> float:
-    """0 for thumbnails that differ only in exposure."""
-    coarse = [
-        cv2.resize(one, (6, 6), interpolation=cv2.INTER_AREA) + 16.0 for one in (first, second)
-    ]
-    return float(np.abs(coarse[0] / coarse[0].mean() - coarse[1] / coarse[1].mean()).mean())
+def shades(thumbnail: Pixels) -> Shades:
+    """All that is kept of a thumbnail: its colours in 6 x 6 cells."""
+    return cv2.resize(thumbnail, (6, 6), interpolation=cv2.INTER_AREA).ravel().tolist()
+
+
+def unlikeness(first: Shades, second: Shades) -> float:
+    """0 for heads that differ only in exposure."""
+    one, other = np.add(first, 16.0), np.add(second, 16.0)
+    return float(np.abs(one / one.mean() - other / other.mean()).mean())
 
 
 def face_in(box: Box, faces: Sequence[Face]) -> Face | Reason:
@@ -84,7 +89,7 @@ def _crowded(faces: Sequence[Face]) -> set[Face]:
 class _Last(NamedTuple):
     box: Box
     time: float
-    look: Pixels
+    look: Shades
     is_crowded: bool = False
     velocity: Point = (0, 0)
 
@@ -95,27 +100,37 @@ class _Last(NamedTuple):
         return min(separation(self.box, box), separation(ahead, box))
 
 
+@dataclass
+class TrackerState:
+    """All that a tracker remembers. It holds no picture."""
+
+    last: dict[int, _Last] = field(default_factory=dict)
+    doubt: Reason | None = None
+    """Why the choice of face can't be trusted."""
+    chosen_box: Box | None = None
+    chosen_track: int | None = None
+
+
 class Tracker:
     """Follows everyone. It links faces by place, size, motion and look, and recognises nobody."""
 
-    doubt: Reason | None = None
-    """Why the choice of face can't be trusted."""
     _most_unlikeness = 0.27
     """Past this, the face and what surrounds it have changed as they do at a cut."""
 
     def __init__(self) -> None:
-        self._last: dict[int, _Last] = {}
+        self.state = TrackerState()
 
     def follow(self, faces: Sequence[Face], time: float, look: Looker) -> dict[int, Face]:
         """The chosen faces of the next frame, by the number of their track."""
         links, crowded = [], _crowded(faces)
-        for track, last in self._last.items():
+        looks = {face: shades(look(face.box)) for face in faces}
+        for track, last in self.state.last.items():
             stale = time - last.time > _GAP_SECONDS
             reach = _MOST_SEPARATION_AFTER_A_GAP if stale else _MOST_SEPARATION
             for place, face in enumerate(faces):
                 if (distance := last.distance(face.box, time)) > reach:
                     continue
-                unlike = unlikeness(last.look, look(face.box))
+                unlike = unlikeness(last.look, looks[face])
                 if unlike <= self._most_unlikeness or last.is_crowded or face in crowded:
                     links.append((stale, distance + _UNLIKENESS_WEIGHT * unlike, track, place))
         followed: dict[int, Face] = {}
@@ -123,19 +138,21 @@ class Tracker:
         for _, _, track, place in sorted(links):
             if track not in followed and place in free:
                 followed[track] = free.pop(place)
-        followed |= enumerate(free.values(), max(self._last, default=-1) + 1)
+        followed |= enumerate(free.values(), max(self.state.last, default=-1) + 1)
         for track, face in followed.items():
-            last = self._last.get(track, _Last(face.box, time, look(face.box)))
+            last = self.state.last.get(track, _Last(face.box, time, looks[face]))
             x, y = np.subtract(face.box.centre, last.box.centre) / max(time - last.time, 0.2)
-            self._last[track] = _Last(face.box, time, look(face.box), face in crowded, (x, y))
-        if len(self._last) > MAX_TRACKS:
+            self.state.last[track] = _Last(face.box, time, looks[face], face in crowded, (x, y))
+        if len(self.state.last) > MAX_TRACKS:
             raise MediaError(
                 f"It shows more than {MAX_TRACKS} people, the limit. Cut it into parts."
             )
         return followed
 
     def forget(self, before: float) -> None:
-        self._last = {track: last for track, last in self._last.items() if last.time >= before}
+        self.state.last = {
+            track: last for track, last in self.state.last.items() if last.time >= before
+        }
 
 
 def tracker_for(choice: Choice) -> Tracker:
@@ -147,16 +164,14 @@ def tracker_for(choice: Choice) -> Tracker:
 class _Largest(Tracker):
     """Stays with one person while another is about as large, rather than flit between them."""
 
-    _box: Box | None = None
-
     def follow(self, faces: Sequence[Face], time: float, look: Looker) -> dict[int, Face]:
         if not faces:
             return {}
         least_area = _ALMOST_AS_LARGE * faces[0].box.area
-        last = self._box or faces[0].box
+        last = self.state.chosen_box or faces[0].box
         large = (face for face in faces if face.box.area >= least_area)
         chosen = min(large, key=lambda face: separation(last, face.box))
-        self._box = chosen.box
+        self.state.chosen_box = chosen.box
         return {0: chosen}
 
 
@@ -168,15 +183,16 @@ class _InBox(Tracker):
     def __init__(self, box: Box) -> None:
         super().__init__()
         self._box = box
-        self._track: int | None = None
 
     def follow(self, faces: Sequence[Face], time: float, look: Looker) -> dict[int, Face]:
         followed = super().follow(faces, time, look)
         inside = face_in(self._box, faces)
         if isinstance(inside, Face):
-            self._track = next(track for track, face in followed.items() if face is inside)
+            self.state.chosen_track = next(
+                track for track, face in followed.items() if face is inside
+            )
         # Corners stay a doubt, even if a neighbour walks into the misread box later.
-        if self.doubt != "box_of_corners":
-            self.doubt = str(inside) if self._track is None else None
-        chosen = followed.get(-1 if self._track is None else self._track)
+        if self.state.doubt != "box_of_corners":
+            self.state.doubt = str(inside) if self.state.chosen_track is None else None
+        chosen = followed.get(-1 if self.state.chosen_track is None else self.state.chosen_track)
         return {0: chosen} if chosen else {}

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-import cv2
 import numpy as np
 
 from facevet.core.types import Box, Face, Pixels
@@ -21,18 +20,22 @@ from facevet.pipeline.crops import cut, featurise, spare_resolution
 STREAM_VERSION = 8
 """Rises whenever decoding, sampling, detection, quality or cropping gives other values."""
 
+Heads = dict[int, tuple[Box, list[int]]]
+"""By track, its last box and a few scattered values of its thumbnail, which make no picture."""
+
 
 class Sighting:
     """One face in one frame.
 
     Its quality and crops leave out bars, borders and whatever else was drawn around the camera's
     own picture. `change` is how far the head's pixels have moved since its last frame, in grey
-    levels.
+    levels, and `others` is how many more faces the frame shows.
     """
 
     def __init__(
-        self, frame: Frame, face: Face, track: int = 0, change: float | None = None
+        self, frame: Frame, face: Face, track: int = 0, change: float | None = None, others: int = 0
     ) -> None:
+        self.others = others
         self.frame, self.face, self.track, self.change = frame, face, track, change
         coarse = frame.coarsest()
         self._scale = frame.width / coarse.shape[1]
@@ -68,7 +71,7 @@ class FaceStream:
         self.tracker = tracker_for(None if isinstance(choice, Face) else choice)
         self._stated = choice if isinstance(choice, Face) else None
         self._needs_landmarks = any(spec.crop == "aligned" for spec in specs)
-        self._heads: dict[int, tuple[Box, Pixels]] = {}
+        self.heads: Heads = {}
 
     def see(self, frame: Frame) -> list[Sighting]:
         stated = self._stated
@@ -86,14 +89,18 @@ class FaceStream:
         def look(box: Box) -> Pixels:
             return thumbnail(pixels, scaled(Face(box), pixels.shape[1] / frame.width).box)
 
+        def spots(box: Box) -> list[int]:
+            return look(box).ravel()[::11].tolist()
+
         followed = self.tracker.follow(faces, frame.time, look)
         changes = {
-            track: float(cv2.absdiff(look(box), before).mean())
-            for track, (box, before) in self._heads.items()
+            track: float(np.abs(np.subtract(spots(box), before)).mean())
+            for track, (box, before) in self.heads.items()
             if track in followed
         }
-        self._heads = {track: (face.box, look(face.box)) for track, face in followed.items()}
-        return [Sighting(frame, face, n, changes.get(n)) for n, face in followed.items()]
+        self.heads = {track: (face.box, spots(face.box)) for track, face in followed.items()}
+        others = len(faces) - 1
+        return [Sighting(frame, face, n, changes.get(n), others) for n, face in followed.items()]
 
 
 def shown_frames(clip: Clip, indices: Sequence[int]) -> Iterator[Frame]:

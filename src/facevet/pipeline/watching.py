@@ -2,21 +2,22 @@
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from time import monotonic
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
-from facevet.core.errors import FacevetError
+from facevet.core.errors import FacevetError, ModelError
+from facevet.core.schema import Strict, parse_saved
 from facevet.core.threads import map_threads
-from facevet.faces.tracking import Choice
+from facevet.faces.tracking import Choice, TrackerState
 from facevet.media.clips import Clip, Frame
 from facevet.media.memory import ColourOrder
 from facevet.media.opening import open_source
 from facevet.pipeline.detectors import Detector, Measurement
 from facevet.pipeline.judging import Finding
 from facevet.pipeline.results import MediaFacts, Result
-from facevet.pipeline.stream import FaceStream, Sighting, shown_frames
+from facevet.pipeline.stream import FaceStream, Heads, Sighting, shown_frames
 from facevet.pipeline.verdicts import Findings, Plan, Track, decide
 
 Progress = Callable[[int, int], None]
@@ -31,6 +32,17 @@ class _Part:
     tracks: dict[int, list[Measurement]] = field(default_factory=lambda: defaultdict(list))
     sampled: Counter[str] = field(default_factory=Counter)
     """How many frames each detector has wanted."""
+
+
+class _Saved(Strict):
+    format_version: Literal[1] = 1
+    made_by: list[str]
+    fed: int
+    times: list[float]
+    media: MediaFacts | None
+    tracks: dict[int, list[Measurement]]
+    tracker: TrackerState
+    heads: Heads
 
 
 class Watch:
@@ -53,22 +65,84 @@ class Watch:
         `time` is in seconds, and by default the clock's. An unreadable frame raises
         `FacevetError`, and leaves the watch as it was.
         """
+        for sighting in self.see(picture, time, colour_order):
+            self.measure(sighting, self._plan.detectors)
+
+    def see(
+        self, picture: Any, time: float | None = None, colour_order: ColourOrder | None = None
+    ) -> list[Sighting]:
+        """The first half of `feed`: find and follow the faces, but judge none."""
         time = monotonic() - self._started if time is None else time
         if not math.isfinite(time) or (self._times and time < self._times[-1]):
             raise FacevetError(f"A frame's time must be finite and never go back, but is {time}.")
-        self._parts = self._parts or [_Part(FaceStream(self._choice))]
-        [part] = self._parts
         with open_source(picture, colour_order) as clips:
             if len(clips) > 1 or clips[0].is_video:
                 raise FacevetError("Feed one still picture at a time.")
             frame = replace(next(clips[0].frames([0])), index=self._fed, time=time)
-            self._take(part, [(frame, self._plan.detectors)], threads=1)
+            _ = frame.pixels  # Decoded while its file is open.
+            sightings = self._camera.stream.see(frame)
         self._fed += 1
         self._times.append(time)
-        self._forget(part, before=time - self._memory_seconds)
-        count, duration = len(self._times), round(time - self._times[0], 3)
+        self._media = MediaFacts("video", frame.width, frame.height, 0, 0, 0)
+        self.forget(before=time - self._memory_seconds)
+        return sightings
+
+    def measure(self, sighting: Sighting, detectors: Sequence[Detector]) -> Measurement:
+        """The second half, for a face of the latest frame. No other face is judged."""
+        measurement = _measured(sighting, detectors)
+        self._camera.tracks[sighting.track].append(measurement)
+        return measurement
+
+    @property
+    def tracks(self) -> Mapping[int, Sequence[Measurement]]:
+        """What has been measured of a camera's faces."""
+        return dict(self._camera.tracks)
+
+    def forget(self, before: float) -> None:
+        """A camera's frames before that time stop counting. The latest always stays."""
+        part = self._camera
+        if self._times and self._times[0] < (before := min(before, self._times[-1])):
+            self._times = deque(time for time in self._times if time >= before)
+            part.stream.tracker.forget(before)
+            kept = {n: [s for s in seen if s.time >= before] for n, seen in part.tracks.items()}
+            part.tracks = defaultdict(list, {n: seen for n, seen in kept.items() if seen})
+        count = len(self._times)
         part.sampled = Counter({detector.name: count for detector in self._plan.detectors})
-        self._media = MediaFacts("video", frame.width, frame.height, duration, count, count)
+        if self._media:
+            duration = round(self._times[-1] - self._times[0], 3)
+            self._media = replace(self._media, duration=duration, frames=count, sampled=count)
+
+    def save(self) -> str:
+        """A camera's watch as JSON, with no picture. What detectors measure must be JSON too."""
+        stream = self._camera.stream
+        return _Saved(
+            made_by=self._makers(),
+            fed=self._fed,
+            times=list(self._times),
+            media=self._media,
+            tracks=self._camera.tracks,
+            tracker=stream.tracker.state,
+            heads=stream.heads,
+        ).model_dump_json()
+
+    def restore(self, text: str) -> None:
+        """Go on from `save`, in a new watch with the same models and options."""
+        saved = parse_saved(_Saved, text, "watch")
+        if saved.made_by != self._makers():
+            raise ModelError("The watch was saved with other models or detectors. Start anew.")
+        self._fed, self._times, self._media = saved.fed, deque(saved.times), saved.media
+        self._started = monotonic() - max(saved.times, default=0)
+        self._camera.tracks = defaultdict(list, saved.tracks)
+        self._camera.stream.tracker.state, self._camera.stream.heads = saved.tracker, saved.heads
+        self.forget(before=-math.inf)
+
+    def _makers(self) -> list[str]:
+        return [str(detector.identity) for detector in self._plan.detectors]
+
+    @property
+    def _camera(self) -> _Part:
+        self._parts = self._parts or [_Part(FaceStream(self._choice))]
+        return self._parts[0]
 
     def play(self, clips: Sequence[Clip], threads: int, progress: Progress | None = None) -> None:
         """Feed a file's sampled frames from its decoder."""
@@ -111,7 +185,7 @@ class Watch:
             for seen in part.tracks.values()
         ]
         findings = dict(self._file_findings)
-        doubts = {part.stream.tracker.doubt for part in self._parts} - {None, "no_face"}
+        doubts = {part.stream.tracker.state.doubt for part in self._parts} - {None, "no_face"}
         if doubts:
             doubt = Finding("undetermined", reason=min(map(str, doubts)))
             findings = dict.fromkeys(self._plan.models.values(), doubt) | findings
@@ -132,10 +206,7 @@ class Watch:
         self, part: _Part, frames: Iterable[tuple[Frame, Sequence[Detector]]], threads: int
     ) -> None:
         def measure(job: tuple[Sighting, Sequence[Detector]]) -> tuple[int, Measurement]:
-            seen, detectors = job
-            values = {detector.name: detector.measure(seen) for detector in detectors}
-            frame = seen.frame
-            return seen.track, Measurement(frame.index, frame.time, seen.face, seen.quality, values)
+            return job[0].track, _measured(*job)
 
         jobs = ((seen, wanting) for frame, wanting in frames for seen in part.stream.see(frame))
         for track, measurement in map_threads(measure, jobs, threads, ahead=1):
@@ -149,11 +220,7 @@ class Watch:
                 findings[detector] = finding
         return findings
 
-    def _forget(self, part: _Part, before: float) -> None:
-        if self._times[0] >= before:
-            return
-        while self._times[0] < before:
-            self._times.popleft()
-        part.stream.tracker.forget(before)
-        kept = {n: [s for s in seen if s.time >= before] for n, seen in part.tracks.items()}
-        part.tracks = defaultdict(list, {n: seen for n, seen in kept.items() if seen})
+
+def _measured(seen: Sighting, detectors: Sequence[Detector]) -> Measurement:
+    values = {detector.name: detector.measure(seen) for detector in detectors}
+    return Measurement(seen.frame.index, seen.frame.time, seen.face, seen.quality, values)

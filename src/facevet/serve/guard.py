@@ -1,17 +1,21 @@
 """Who may use the service. Decided from the headers, before any of an upload is read."""
 
+import re
 import secrets
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facevet.serve.refusals import refusal_response
-from facevet.serve.settings import KEY_VARIABLE, is_loopback
+from facevet.serve.settings import KEY_VARIABLE, Settings, as_origin, is_loopback
 
+WIDGET_PATH = "/v1/widget.js"
+_FRAMES_PATH = re.compile(r"/v1/sessions/[^/]+/frames")
 # A browser must load the page before it can send a key, and probes seldom carry one.
-_KEYLESS_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health", "/ready"})
+_KEYLESS_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health", "/ready", WIDGET_PATH})
 _KEYLESS_FOLDERS = ("/page/", "/docs/assets/")
 
 _POLICY = (
@@ -28,25 +32,48 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_SCRIPT_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+}
+_FRAMES_HEADERS = {
+    "Access-Control-Allow-Methods": "POST",
+    "Access-Control-Allow-Headers": "Authorization",
+    "Access-Control-Expose-Headers": "Retry-After",
+    "Access-Control-Max-Age": "600",
+    "Vary": "Origin",
+}
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, api_key: str | None) -> None:
+    """Other sites may load the widget's script. Allowed ones may also send a session's frames,
+    for which that route asks for the session's token in place of the key."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._api_key = api_key
+        self._api_key = settings.api_key
+        self._origins = {as_origin(origin) for origin in settings.allowed_origins}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        method, path, headers = scope["method"], scope["path"], Headers(scope=scope)
+        policy = {"Content-Security-Policy": _DOCS_POLICY if path == "/docs" else _POLICY}
+        sharing = _SCRIPT_HEADERS if path == WIDGET_PATH else {}
+        if _FRAMES_PATH.fullmatch(path) and headers.get("origin") in self._origins:
+            sharing = _FRAMES_HEADERS | {"Access-Control-Allow-Origin": headers["origin"]}
+
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
-                MutableHeaders(scope=message).update(_HEADERS | {"Content-Security-Policy": policy})
+                MutableHeaders(scope=message).update(_HEADERS | policy | sharing)
             await send(message)
 
-        objection = self._objection(scope["method"], scope["path"], Headers(scope=scope))
-        answer = refusal_response(objection) if objection else self._app
+        answer = Response(status_code=204) if sharing and method == "OPTIONS" else self._app
+        if objection := self._objection(method, path, headers, is_shared=bool(sharing)):
+            answer = refusal_response(objection)
         await answer(scope, receive, send_with_policy)
 
-    def _objection(self, method: str, path: str, headers: Headers) -> HTTPException | None:
+    def _objection(
+        self, method: str, path: str, headers: Headers, is_shared: bool
+    ) -> HTTPException | None:
         # A site can point its own name at loopback, but it can't learn the key.
         if self._api_key is None and not _names_loopback(headers.get("host", "")):
             return HTTPException(
@@ -54,12 +81,12 @@ class Guard:
                 "Without an API key this server answers only to localhost and loopback addresses. "
                 f"To use another host name or a proxy, set {KEY_VARIABLE}.",
             )
+        is_frame = bool(_FRAMES_PATH.fullmatch(path))
         is_link = method == "GET" and headers.get("sec-fetch-dest") == "document"
-        if _from_another_site(headers) and not is_link:
-            return HTTPException(
-                403, "A page from another site can't use this server. Call it from your backend."
-            )
-        is_keyless = path in _KEYLESS_PATHS or path.startswith(_KEYLESS_FOLDERS)
+        if _from_another_site(headers) and not (is_link or is_shared):
+            remedy = "Name it with --allow-origin." if is_frame else "Call it from your backend."
+            return HTTPException(403, f"A page from another site can't use this server. {remedy}")
+        is_keyless = is_frame or path in _KEYLESS_PATHS or path.startswith(_KEYLESS_FOLDERS)
         if self._api_key and not is_keyless and not _carries(self._api_key, headers):
             return HTTPException(
                 401,
@@ -86,7 +113,11 @@ def _from_another_site(headers: Headers) -> bool:
     return False
 
 
-def _carries(key: str, headers: Headers) -> bool:
+def bearer_token(headers: Headers) -> str:
     scheme, _, token = headers.get("authorization", "").partition(" ")
-    offers = [headers.get("x-api-key", ""), token.strip() if scheme.lower() == "bearer" else ""]
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _carries(key: str, headers: Headers) -> bool:
+    offers = [headers.get("x-api-key", ""), bearer_token(headers)]
     return any(secrets.compare_digest(offer.encode(), key.encode()) for offer in offers)

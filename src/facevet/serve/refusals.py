@@ -1,17 +1,29 @@
 """The one shape of every error that the service answers with."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from facevet.core.errors import FacevetError, ModelError
+from facevet.sessions.store import SessionError
+
 _LINGER_SECONDS = 2
 _LINGER_BYTES = 16_000_000
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,22 @@ class Refusal:
 
 def refusal_response(error: HTTPException) -> JSONResponse:
     return JSONResponse(asdict(Refusal(error.detail)), error.status_code, error.headers)
+
+
+async def answer_error(_: Request, error: Exception) -> JSONResponse:
+    match error:
+        case HTTPException():
+            return refusal_response(error)
+        case SessionError(status=status):
+            if status == 503:
+                log.warning("Can't use the session store (%s).", error.cause)
+            return refusal_response(HTTPException(status, str(error), _HEADERS.get(status)))
+        case FacevetError():
+            status = 500 if isinstance(error, ModelError) else 422
+            return refusal_response(HTTPException(status, str(error)))
+        case ClientDisconnect():
+            return refusal_response(HTTPException(499, "The caller hung up."))
+    return refusal_response(HTTPException(500, "The server failed. Its log has the cause."))
 
 
 def overloaded(cause: str, retry_seconds: int) -> HTTPException:

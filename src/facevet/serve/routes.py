@@ -64,11 +64,18 @@ class Info(BaseModel):
     reasons: dict[str, str]
 
 
+def backend_security(settings: Settings) -> list[Any]:
+    """The guard checks the key. This only gives the docs their Authorize button."""
+    return [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
+
+
+def refusals(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Refusal, "description": text} for status, text in causes.items()}
+
+
 def api_routes(service: Service, settings: Settings) -> APIRouter:
-    # The guard checks the key. This only gives the docs their Authorize button.
-    security = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
-    router = APIRouter(prefix="/v1", tags=["checking"], dependencies=security)
-    refusals = {
+    router = APIRouter(prefix="/v1", tags=["checking"], dependencies=backend_security(settings))
+    causes = {
         401: "The API key is missing or wrong.",
         403: "The request came from another site's page, or by a host name that needs a key.",
         408: "The upload stalled.",
@@ -76,13 +83,10 @@ def api_routes(service: Service, settings: Settings) -> APIRouter:
         422: "The file is unreadable, or an option is wrong. `error` has the cause.",
         503: "The server is busy. Try again after `Retry-After` seconds.",
     }
-    responses: dict[int | str, dict[str, Any]] = {
-        status: {"model": Refusal, "description": text} for status, text in refusals.items()
-    }
     options = Options.model_json_schema()["properties"]
     form = form_of(file=_FILE, **{name: _form_field(field) for name, field in options.items()})
 
-    @router.post("/check", response_model=Result, responses=responses, openapi_extra=form)
+    @router.post("/check", response_model=Result, responses=refusals(causes), openapi_extra=form)
     async def check(request: Request) -> Response:
         """Judge one photo or video, and answer with the fields of `facevet check --json`.
 

@@ -13,22 +13,23 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from facevet.core.errors import FacevetError
 from facevet.faces.quality import Quality
 from facevet.serve.connections import Connection, Loop
-from facevet.serve.guard import Guard
+from facevet.serve.guard import WIDGET_PATH, Guard
 from facevet.serve.monitoring import SHARED_FOLDER_VARIABLE, CountRequests, Metrics
-from facevet.serve.refusals import Linger, refusal_response
+from facevet.serve.refusals import Linger, answer_error
 from facevet.serve.routes import api_routes, operations_routes
 from facevet.serve.service import Service
+from facevet.serve.sessions import session_routes
 from facevet.serve.settings import Settings, is_loopback
 
 _PAGE = Path(__file__).parent / "page"
@@ -67,6 +68,7 @@ def create_app(settings: Settings) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
     )
     app.include_router(api_routes(service, settings))
+    app.include_router(session_routes(service, settings))
     app.include_router(operations_routes(service, metrics))
     describe = app.openapi
     app.openapi = lambda: _with_quality_as_object(describe())  # type: ignore[method-assign]
@@ -79,15 +81,13 @@ def create_app(settings: Settings) -> ASGIApp:
     async def page() -> FileResponse:
         return FileResponse(_PAGE / "index.html")
 
-    @app.exception_handler(HTTPException)
-    async def refuse(_: Request, error: HTTPException) -> Response:
-        return refusal_response(error)
+    @app.get(WIDGET_PATH, include_in_schema=False)
+    async def widget() -> FileResponse:
+        return FileResponse(_PAGE / "widget.js")
 
-    @app.exception_handler(Exception)
-    async def fail(_: Request, __: Exception) -> Response:
-        return refusal_response(HTTPException(500, "The server failed. Its log has the cause."))
-
-    return Linger(CountRequests(Guard(app, settings.api_key), metrics))
+    for kind in (HTTPException, FacevetError, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, answer_error)
+    return Linger(CountRequests(Guard(app, settings), metrics))
 
 
 def _with_quality_as_object(document: dict[str, Any]) -> dict[str, Any]:

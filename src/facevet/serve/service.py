@@ -5,11 +5,9 @@ import time
 from typing import Any
 
 import numpy as np
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from facevet.core.errors import FacevetError, ModelError
 from facevet.media.opening import is_still
 from facevet.media.sources import Source
 from facevet.pipeline.checker import Checker
@@ -36,27 +34,18 @@ class Service:
         self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
         # Never one thread alone, or a long video would hold up every short one.
         self._videos = Lane("video", max(2, cores // 2), settings.queue, retry_seconds=10)
-        self._uploads = Places("upload", _UPLOADS_AT_ONCE + settings.queue, retry_seconds=5)
+        self.uploads = Places("upload", _UPLOADS_AT_ONCE + settings.queue, retry_seconds=5)
 
     async def check(self, request: Request) -> JSONResponse:
         most_mb = self._settings.max_upload_mb
         remedy = "Send a shorter clip, or start the server with a higher --max-upload-mb."
+        with self.uploads.take():
+            form = await read_form(request, most_mb, self._settings.stall_seconds, remedy)
         try:
-            with self._uploads.take():
-                form = await read_form(request, most_mb, self._settings.stall_seconds, remedy)
-            try:
-                options = {"task": self.default_task, "name": name_in(form)} | options_of(
-                    request, form
-                )
-                return await self._judge(request, files_of(form), options)
-            finally:
-                await form.close()
-        except ClientDisconnect:
-            raise HTTPException(499, "The caller hung up.") from None
-        except FacevetError as error:
-            raise HTTPException(
-                500 if isinstance(error, ModelError) else 422, str(error)
-            ) from error
+            options = {"task": self.default_task, "name": name_in(form)} | options_of(request, form)
+            return await self._judge(request, files_of(form), options)
+        finally:
+            await form.close()
 
     async def _judge(
         self, request: Request, files: list[Source], options: dict[str, Any]

@@ -2,6 +2,9 @@
 
 import ipaddress
 import math
+import os
+import re
+import reprlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from facevet.core.errors import FacevetError
 from facevet.core.threads import checking_threads, usable_cores
 
 KEY_VARIABLE = "FACEVET_API_KEY"
+STORE_VARIABLE = "FACEVET_SESSION_STORE"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class Settings:
     queue: int = 24
     stall_seconds: float = 15.0
     access_log: bool = False
+    allowed_origins: tuple[str, ...] = ()
+    session_store: str | None = field(default_factory=lambda: os.getenv(STORE_VARIABLE), repr=False)
+    max_sessions: int = 1000
+    session_seconds: int = 300
+    record_days: int = 30
 
     def __post_init__(self) -> None:
         key = self.api_key
@@ -42,6 +51,8 @@ class Settings:
             )
         if self.tls_key and not self.tls_cert:
             raise FacevetError("--tls-key needs its certificate. Pass --tls-cert too.")
+        for origin in self.allowed_origins:
+            as_origin(origin)
 
     @property
     def cores(self) -> int:
@@ -55,3 +66,16 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def as_origin(text: str) -> str:
+    """As a browser spells it in its Origin header."""
+    parts = re.fullmatch(r"(https?)://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]+)?/?", text.lower())
+    if not parts:
+        raise FacevetError(
+            "--allow-origin takes one site's scheme, host and port, such as "
+            f"https://login.example.com, not {reprlib.repr(text)}."
+        )
+    scheme, host, port = parts.groups("")
+    is_usual = port == {"http": ":80", "https": ":443"}[scheme]
+    return f"{scheme}://{host}{'' if is_usual else port}"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from facevet.serve.settings import KEY_VARIABLE, Settings
+from facevet.serve.settings import KEY_VARIABLE, STORE_VARIABLE, Settings
 
 
 def command(
@@ -42,6 +42,27 @@ def command(
     access_log: Annotated[
         bool, typer.Option("--access-log", help="Log each request's address, route and status.")
     ] = False,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ORIGIN", help="A site that may embed the widget. Repeat for more."),
+    ] = None,
+    session_store: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|URL",
+            envvar=STORE_VARIABLE,
+            help="An SQLite file, or a postgresql:// URL that several machines share.",
+        ),
+    ] = None,
+    max_sessions: Annotated[
+        int, typer.Option(min=1, help="Sessions that may be open at once, in the whole store.")
+    ] = Settings.max_sessions,
+    session_seconds: Annotated[
+        int, typer.Option(min=60, max=86400, help="How long a session and its best frame last.")
+    ] = Settings.session_seconds,
+    record_days: Annotated[
+        int, typer.Option(min=0, max=36500, help="How long a session's audit record is kept.")
+    ] = Settings.record_days,
 ) -> None:
     """Serve the HTTP API and the webcam page."""
     key = (
@@ -58,6 +79,11 @@ def command(
         max_upload_mb=max_upload_mb,
         queue=queue,
         access_log=access_log,
+        allowed_origins=tuple(allow_origin or ()),
+        session_store=session_store,
+        max_sessions=max_sessions,
+        session_seconds=session_seconds,
+        record_days=record_days,
     )
     from facevet.serve.server import serve
 

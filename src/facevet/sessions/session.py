@@ -1,0 +1,310 @@
+"""A session: frames go in, prompts come out, and at the end a verdict and the best frame."""
+
+import io
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from random import Random, SystemRandom
+from time import time as wall_clock
+from typing import Any, Literal, Self
+
+from PIL import Image
+from pydantic import Field
+
+from facevet.core.errors import FacevetError, MediaError
+from facevet.core.schema import Strict, parse_saved
+from facevet.core.types import Box, Task, Verdict
+from facevet.faces.reasons import Reason, wording
+from facevet.media.clips import refuse_oversize
+from facevet.media.images import open_image
+from facevet.media.memory import ColourOrder
+from facevet.media.sources import is_source, opened
+from facevet.pipeline.checker import Checker
+from facevet.pipeline.detectors import Measurement
+from facevet.pipeline.stream import Sighting
+from facevet.pipeline.watching import Watch
+from facevet.sessions.challenge import Challenge, Prompt, Prompted, Script, draw_script
+
+MOST_SECONDS = 44.0
+_LEAST_GAP_SECONDS = 0.07
+"""Frames that come faster are dropped, which caps a session at about 600."""
+_MOST_PIXELS = 9_000_000
+_JUDGING_GAP_SECONDS = 0.3, 0.9
+_LEAST_CONTEXT = 1.0
+"""Coming closer crops the face tightly. A model refuses that, since it could hide a screen's
+edge, but here the moves stand in for the edge."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the person may be told. It depends on no model's score."""
+
+    state: Literal["running", "done"]
+    prompt: Prompt | None
+    hint: str | None
+    hint_code: Reason | None
+    progress: float
+
+
+class Check(Strict):
+    verdict: Verdict
+    score: float | None
+    reason: Reason | None
+    model: str
+    """The SHA-256 of its file."""
+
+
+class BestFrame(Strict):
+    sha256: str
+    media_type: str
+    time: float
+    box: Box
+    scores: dict[Task, float | None]
+
+
+class Record(Strict):
+    """The verdict and how it came about. It holds no picture, and only a pass is true."""
+
+    format_version: Literal[1] = 1
+    state: Literal["running", "done"]
+    verdict: Verdict = "undetermined"
+    reason: Reason | None
+    summary: str
+    moves: bool
+    mirrored: bool | None = None
+    seconds: float = 0
+    frames: int = 0
+    judged_frames: int = 0
+    prompts: tuple[Prompted, ...] = ()
+    checks: dict[Task, Check] = Field(default_factory=dict)
+    not_checked: tuple[str, ...] = ()
+    frame: BestFrame | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "bona_fide"
+
+
+@dataclass
+class _State:
+    script: Script
+    started: float | None = None
+    seconds: float = 0.0
+    frames: int = 0
+    judged_frames: int = 0
+    judging_due: float = 0.0
+    track: int | None = None
+    ending: Reason | None = None
+    best: BestFrame | None = None
+    best_rank: tuple[float, ...] = ()
+
+
+class _Saved(Strict):
+    format_version: Literal[1] = 1
+    state: _State
+    watch: str
+
+
+class Session:
+    """One person's check. It serves one thread at a time.
+
+    Without `moves` they only look at the camera. A seeded `random` is for simulations alone.
+    """
+
+    def __init__(self, checker: Checker, moves: bool = True, random: Random | None = None) -> None:
+        self._random = random or SystemRandom()
+        self._prepare(checker, _State(draw_script(self._random) if moves else ()))
+
+    def _prepare(self, checker: Checker, state: _State) -> None:
+        plan = checker.plan(camera=True)
+        for model in plan.models.values() if state.script else ():
+            limits = model.card.quality.model_copy(update={"min_context": _LEAST_CONTEXT})
+            model.card = model.card.model_copy(update={"quality": limits})
+        if "liveness" not in plan.models:
+            raise FacevetError("A session needs the liveness check. Leave the task out.")
+        self._challenge = Challenge(state.script, plan.models["liveness"].card.quality)
+        self._plan = replace(plan, others=(*plan.others, self._challenge))
+        self._state, self._watch = state, Watch(self._plan, None)
+        self._run = self._challenge.follow(())
+        self._is_in_view = True
+        self.frame: bytes | None = None
+        """The best frame so far, as JPEG or PNG."""
+
+    def save(self) -> str:
+        """JSON without `frame`. It holds the coming moves, so keep it from the person."""
+        return _Saved(state=self._state, watch=self._watch.save()).model_dump_json()
+
+    @classmethod
+    def restore(cls, checker: Checker, text: str, frame: bytes | None = None) -> Self:
+        saved = parse_saved(_Saved, text, "session")
+        session = cls(checker, moves=False)
+        session._prepare(checker, saved.state)
+        session._watch.restore(saved.watch)
+        for track in session._watch.tracks.values():
+            session._run = session._challenge.follow(track)
+        session.frame = frame
+        return session
+
+    @property
+    def deadline(self) -> float | None:
+        return None if self._state.started is None else self._state.started + MOST_SECONDS
+
+    @property
+    def done(self) -> bool:
+        return bool(self._state.ending or self._run.finding)
+
+    def end(self, reason: Reason = "unfinished") -> None:
+        """Give up, unless it is done already."""
+        if not self.done:
+            self._state.ending = reason
+
+    def feed(
+        self, picture: Any, time: float | None = None, colour_order: ColourOrder | None = None
+    ) -> Step:
+        """Take the camera's next frame: an array, a Pillow image or an encoded picture.
+
+        `time` is in seconds, by default your clock's, and never the sender's. An unreadable frame
+        raises `FacevetError`, and changes nothing.
+        """
+        state, time = self._state, wall_clock() if time is None else time
+        started = time if state.started is None else state.started
+        seconds = round(time - started, 3)
+        if seconds >= MOST_SECONDS:
+            self.end("timed_out")
+        if not self.done and not (state.frames and seconds < state.seconds + _LEAST_GAP_SECONDS):
+            picture = _within_limits(picture)
+            sightings = self._watch.see(picture, seconds, colour_order)
+            state.started, state.seconds, state.frames = started, seconds, state.frames + 1
+            if sighting := self._person_among(sightings):
+                self._take(sighting, picture)
+            self._is_in_view = sighting is not None
+        return self.step
+
+    @property
+    def step(self) -> Step:
+        if self.done:
+            return Step("done", None, None, None, 1.0)
+        run, state = self._run, self._state
+        hint = run.hint if self._is_in_view else "no_face"
+        is_lost = not self._is_in_view and run.is_broken(state.frames, state.seconds)
+        prompt: Prompt = "look" if is_lost else run.asked or "look"
+        words = wording(hint).at_the_camera if hint else None
+        return Step("running", prompt, words, hint, round(run.progress, 3))
+
+    def _person_among(self, sightings: list[Sighting]) -> Sighting | None:
+        """The largest face until the first prompt, and from then on that track alone."""
+        state = self._state
+        if self._run.prompts:
+            same = next((seen for seen in sightings if seen.track == state.track), None)
+            if sightings and not same and self._run.is_broken(state.frames, state.seconds):
+                self.end("track_lost")
+            return same
+        largest = max(sightings, key=lambda seen: seen.face.box.area, default=None)
+        if largest and largest.track != state.track:
+            self._watch.forget(before=state.seconds)
+            self._run = self._challenge.follow(())
+            state.track, state.best, state.best_rank, self.frame = largest.track, None, (), None
+        return largest
+
+    def _take(self, sighting: Sighting, picture: Any) -> None:
+        run, state, was_asked = self._run, self._state, self._run.asked
+        run.advance(sighting.frame.index, state.seconds, self._challenge.measure(sighting))
+        # Poor frames count against a session, so those from before it gets going are passed over.
+        is_due = state.seconds >= state.judging_due and (run.is_resting or bool(run.prompts))
+        if not is_due and not (run.asked and not was_asked):
+            self._watch.measure(sighting, self._plan.others)
+            return
+        measurement = self._watch.measure(sighting, self._plan.detectors)
+        state.judged_frames += 1
+        state.judging_due = state.seconds + self._random.uniform(*_JUDGING_GAP_SECONDS)
+        if run.is_resting:
+            self._offer(measurement, sighting, picture)
+
+    def _offer(self, seen: Measurement, sighting: Sighting, picture: Any) -> None:
+        """A frame from between moves outranks all others: a print can be taken away once the
+        prompts begin, but hardly be put back and taken away again."""
+        scores = {task: seen.values[model.name] for task, model in self._plan.models.items()}
+        rank = (
+            self._run.mistakes,
+            self._run.made > 0,
+            self._clears(scores),
+            seen.quality.sharpness,
+        )
+        if rank <= self._state.best_rank:
+            return
+        self.frame, kind = _as_judged(picture, sighting)
+        self._state.best_rank = tuple(map(float, rank))
+        self._state.best = BestFrame(
+            sha256=sha256(self.frame).hexdigest(),
+            media_type=kind,
+            time=seen.time,
+            box=seen.face.box,
+            scores=scores,
+        )
+
+    def _clears(self, scores: dict[Task, float | None]) -> bool:
+        """Whether a frame would pass as a photo."""
+        return all(
+            (score is not None and score < self._plan.models[task].card.accept_below)
+            if task in self._plan.required
+            else (score is None or score < self._plan.models[task].card.reject_from)
+            for task, score in scores.items()
+        )
+
+    def result(self) -> Record:
+        """Undetermined until it is done."""
+        state, run, found = self._state, self._run, self._watch.result()
+        verdict, summary = found.verdict, found.summary
+        reason = found.tasks[found.deciding_task].reason
+        if verdict != "attack" or not self.done:
+            own = run.finding.reason if run.finding else state.ending or "unfinished"
+            if not own and found and not (state.best and self._clears(state.best.scores)):
+                own = "uncertain"
+            if own:
+                verdict, reason, summary = "undetermined", own, in_words(own)
+        if verdict == "bona_fide" and not state.script:
+            summary += " No moves were asked for."
+        return Record(
+            state="done" if self.done else "running",
+            verdict=verdict,
+            reason=reason,
+            summary=summary,
+            moves=bool(state.script),
+            mirrored=run.mirrored,
+            seconds=state.seconds,
+            frames=state.frames,
+            judged_frames=state.judged_frames,
+            prompts=tuple(run.prompts),
+            checks={
+                task: Check(
+                    verdict=one.verdict, score=one.score, reason=one.reason, model=one.model
+                )
+                for task, one in found.tasks.items()
+            },
+            not_checked=found.not_checked,
+            frame=state.best,
+        )
+
+
+def in_words(reason: Reason) -> str:
+    return f"The person is not cleared: {wording(reason).words}."
+
+
+def _within_limits(picture: Any) -> Any:
+    """An encoded picture's bytes, once its header has shown it to be a camera's frame."""
+    if not is_source(picture):
+        return picture
+    with opened(picture) as file:
+        image = open_image(file)
+        if image is None:
+            raise MediaError("A frame must be one picture, such as a JPEG.")
+        refuse_oversize(*image.size, _MOST_PIXELS)
+        file.seek(0)
+        return file.read()
+
+
+def _as_judged(picture: Any, sighting: Sighting) -> tuple[bytes, str]:
+    """Other formats could show a matcher what was never judged, such as transparent pixels."""
+    if isinstance(picture, bytes) and picture.startswith(b"\xff\xd8"):
+        return picture, "image/jpeg"
+    content = io.BytesIO()
+    Image.fromarray(sighting.frame.pixels).save(content, "PNG", compress_level=1)
+    return content.getvalue(), "image/png"

@@ -5,7 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from facevet.core.errors import RecipeError
+from facevet.learning.model_file import serialise
 from facevet.learning.quantising import quantise, quantise_weights
+from facevet.recipes.loading import load_recipe
+from facevet.recipes.schema import recipe_card
 from tests.deep.support import as_if_trained, new_learner, pictures, run_graph
 from tests.support.models import model_bytes
 
@@ -58,3 +62,21 @@ def test_a_graph_with_nothing_to_quantise_is_left_alone_with_a_warning(caplog):
     graph = onnx.load_from_string(model_bytes())
     assert quantise(graph) == onnx.load_from_string(model_bytes())
     assert "stays float32" in caplog.text
+
+
+@pytest.mark.parametrize(("convert", "tolerance"), [(lambda graph: graph, 1e-4), (quantise, 0.01)])
+def test_training_starts_where_a_model_file_ended(tmp_path, backbone, convert, tolerance):
+    settings = {"backbone": backbone, "train_norms": True, "projections": ["q", "output", "mlp"]}
+    first = as_if_trained(new_learner(tmp_path, **settings))
+    recipe = load_recipe("vit-lora", {"learner.backbone": backbone, "inputs.face.size": 32})
+    card, path = recipe_card(recipe, first.attention, 0.5, recipe.quality), tmp_path / "first.onnx"
+    path.write_bytes(serialise(convert(first.to_onnx()), card))
+    second, faces = new_learner(tmp_path, start=str(path), **settings), {"face": pictures(8)}
+    expected = first.decision_function(faces)
+    assert np.abs(expected - 0.5).max() > 5 * tolerance
+    np.testing.assert_allclose(second.decision_function(faces), expected, atol=tolerance)
+
+
+def test_a_start_from_another_backbone_is_refused(tmp_path, backbone):
+    with pytest.raises(RecipeError, match="deepfake was not trained on"):
+        new_learner(tmp_path, backbone=backbone, start="deepfake")

@@ -59,6 +59,16 @@ def quantise_weights(weights: np.ndarray) -> tuple[NDArray[np.int8], NDArray[np.
     return np.round(weights / scales).astype(np.int8), scales
 
 
+def float_weights(graph: onnx.ModelProto) -> dict[str, np.ndarray]:
+    """A graph's constants, with those that `quantise` changed back in float32."""
+    constants = {item.name: numpy_helper.to_array(item) for item in graph.graph.initializer}
+    for key, values in list(constants.items()):
+        name, _, form = key.rpartition(".")
+        if form in ("int8", "float16"):
+            constants[name] = values.astype(np.float32) * constants.get(f"{name}.scales", 1)
+    return constants
+
+
 def _is_marked(node: onnx.NodeProto) -> bool:
     return node.op_type == "Gemm" and node.doc_string in tuple(Spread)
 

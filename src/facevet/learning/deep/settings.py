@@ -49,6 +49,8 @@ class LoopSettings(Strict):
 
 class ProbeSettings(LoopSettings):
     backbone: str = Field("google/vit-base-patch16-224-in21k", min_length=1)
+    start: str | None = Field(None, exclude_if=lambda start: start is None)
+    """A model file of the same backbone, whose weights training continues from."""
     embedding: Literal["class", "class_and_mean"] = "class"
     augmentation: Augmentation = Augmentation()
 

@@ -5,6 +5,8 @@ Constant factors are folded into the weights, and the tokens are carried in a ro
 over all, so every normalised token looks like standard normal noise and fits one fixed scale.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import onnx
 import torch
@@ -14,6 +16,8 @@ from facevet.learning.deep.classifier import finish_graph
 from facevet.learning.deep.vit import Block, Stem, Vit
 from facevet.learning.graph import Graph, Value
 from facevet.learning.quantising import Spread
+
+_LEAST_GAIN = 0.1
 
 
 @torch.no_grad()
@@ -26,6 +30,38 @@ def vit_graph(vit: Vit, head: nn.Linear) -> onnx.ModelProto:
     count = towers[0].count
     towers[0].attention().reshape(0, -1, count, count, name="attention")
     return finish_graph(embedding, head, attention=(len(vit.blocks), count, count))
+
+
+@torch.no_grad()
+def load_weights(vit: Vit, head: nn.Linear, weights: Mapping[str, np.ndarray]) -> None:
+    """The inverse of `vit_graph`: a backbone and a head come to compute what its graph does."""
+    stored = {name: torch.tensor(values) for name, values in weights.items()}
+    rotation = _rotation(len(vit.last_norm.weight))
+
+    def read(norm: nn.LayerNorm, linear: nn.Linear, factors: Mapping[str, float]) -> None:
+        matrix, bias = (
+            torch.cat([stored[f"{name}.{part}"] * factor for name, factor in factors.items()], -1)
+            for part in ("weight", "bias")
+        )
+        # The layer makes up for any gain, but would magnify int8's rounding behind a tiny one.
+        norm.weight.copy_(norm.weight.abs().clamp(min=_LEAST_GAIN))
+        linear.weight.copy_((rotation @ matrix).T / norm.weight)
+        linear.bias.copy_(bias - linear.weight @ norm.bias)
+
+    def write(linear: nn.Linear, scale: Tensor, name: str) -> None:
+        linear.weight.copy_((stored[f"{name}.weight"] @ rotation.T / scale).T)
+        linear.bias.copy_(stored[f"{name}.bias"] @ rotation.T / scale)
+
+    for number, block in enumerate(vit.blocks):
+        name, root = f"block{number}", (len(rotation) // block.heads) ** 0.5
+        read(block.attention_norm, block.qkv, {f"{name}.q": root, f"{name}.k": 1, f"{name}.v": 1})
+        write(block.output, block.scales[0], f"{name}.output")
+        read(block.mlp_norm, block.widen, {f"{name}.widen": 1})
+        write(block.narrow, block.scales[1], f"{name}.narrow")
+    vit.last_norm.weight.copy_((rotation @ stored["last_norm.weight"]).diagonal())
+    vit.last_norm.bias.copy_(stored["last_norm.bias"])
+    if len(stored["head.weight"]) == head.in_features:
+        head.load_state_dict({"weight": stored["head.weight"].T, "bias": stored["head.bias"]})
 
 
 def _rotation(width: int) -> Tensor:

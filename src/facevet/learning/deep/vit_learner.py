@@ -13,8 +13,10 @@ from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.lora import add_adapters
 from facevet.learning.deep.settings import LoraSettings, ProbeSettings
-from facevet.learning.deep.vit_graph import vit_graph
+from facevet.learning.deep.vit_graph import load_weights, vit_graph
+from facevet.learning.quantising import float_weights
 from facevet.pipeline.card import AttentionLayout
+from facevet.pipeline.model import Model, model_path
 
 
 class VitLearner(DeepLearner):
@@ -24,13 +26,15 @@ class VitLearner(DeepLearner):
                 raise RecipeError(f"inputs.{name}: a ViT takes colour: rgb and no feature.")
         sizes = {name: spec.size for name, spec in run.inputs.items()}
         self.vit = load_backbone(settings.backbone, sizes, settings.embedding == "class_and_mean")
-        torch.manual_seed(run.seed)
-        if isinstance(settings, LoraSettings):
-            add_adapters(self.vit, settings)
         head = nn.Linear(self.vit.width, 1)
         # A random start would outweigh what a short fit at a small learning rate can learn.
         for value in head.parameters():
             nn.init.zeros_(value)
+        if settings.start:
+            self._start_from(settings.start, settings.backbone, head)
+        torch.manual_seed(run.seed)
+        if isinstance(settings, LoraSettings):
+            add_adapters(self.vit, settings)
         super().__init__(settings, run, Classifier(self.vit, head))
         if settings.augmentation.enabled:
             self.augmentation = settings.augmentation
@@ -38,6 +42,15 @@ class VitLearner(DeepLearner):
         self.attention = AttentionLayout(
             input=self.vit.input_names[0], grid=stem.grid, leading_tokens=stem.leading_tokens
         )
+
+    def _start_from(self, start: str, backbone: str, head: nn.Linear) -> None:
+        earlier = Model.load(start, threads=1).card.recipe.get("learner")
+        if not isinstance(earlier, dict) or earlier.get("backbone") != backbone:
+            raise RecipeError(
+                f"learner.start: {start} was not trained on {backbone}. "
+                "Set learner.backbone to the one in its recipe."
+            )
+        load_weights(self.vit, head, float_weights(onnx.load(model_path(start))))
 
     def to_onnx(self) -> onnx.ModelProto:
         return vit_graph(self.vit, self.classifier.cpu().head)

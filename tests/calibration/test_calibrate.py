@@ -18,6 +18,7 @@ from facevet.metrics import error_rates
 from facevet.metrics.summary import Categories, Outcomes
 from facevet.pipeline.model import Model
 from facevet.report.evaluation import write_report
+from facevet.report.evidence.caveats import set_the_thresholds
 from tests.support.media import as_attack, moving, portrait, save, write_video
 from tests.support.models import write_model
 from tests.support.scores import rows_of, write_scores
@@ -64,6 +65,9 @@ def test_a_calibrated_model_meets_its_target_through_check_and_evaluate(camera, 
     assert before.liveness.score == after.liveness.score
     card, measured = Model.load(new).card, evaluate(new, camera, tmp_path / "out").figures
     assert measured["hter"] == card.validation[0].values["hter"] == 0
+    assert card.validation[0].values["attack"] == measured["classes"]["attack"]["samples"]
+    assert card.validation[0].values["false_positive_rate"] == 0
+    assert set_the_thresholds(card.validation[0])
     assert card.validation[1].method == "before calibration: held out"
     assert card.history[-1].startswith("Calibrated for BPCER 40%")
     with pytest.raises(ModelError, match="scores of another model"):

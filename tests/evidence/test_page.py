@@ -67,18 +67,34 @@ def text(locator):
 
 
 def test_a_few_fake_seconds_of_a_long_clip_are_found_and_located(section):
-    genuine, fake = section("clip").locator("article").all()
+    fake, genuine = section("clip").locator("article").all()
     assert "bona fide" in text(genuine.locator("h4").first)
     assert genuine.locator(".flagged").count() == 0
     assert re.search(r"attack flagged at 3:20\.[02] to 3:22\.[58]", text(fake.locator("h4").first))
     moments = fake.locator(".stills figcaption b").all_inner_texts()
-    assert len(moments) == 6
-    assert sum("3:20.0" <= moment <= "3:23.0" for moment in moments) >= 4
+    assert len(moments) >= 4
+    assert all("3:20.0" <= moment <= "3:23.0" for moment in moments)
+    assert genuine.locator(".stills").count() == 0
     whole, close_up = fake.locator(".timeline").all()
     field, flagged = (whole.locator(part).bounding_box() for part in (".field", ".flagged"))
     assert (flagged["x"] - field["x"]) / field["width"] == pytest.approx(200 / 300, abs=0.01)
     assert close_up.locator(".flagged").bounding_box()["width"] > 5 * flagged["width"]
-    assert fake.locator(".maps img").count() == 3
+    assert "No one region accounts for the liveness score" in text(fake)
+
+
+def test_the_finding_comes_first_and_its_face_is_marked(page, section, files):
+    finding = r"The liveness check finds that face 2 looks like a print or a screen at 3:20"
+    assert re.match(finding, text(page.locator("h1")))
+    assert str(files["clip"]) in text(page.locator(".lede"))
+    assert text(section("clip").locator("h3").first).startswith("Face 2 decides the verdict")
+    assert section("clip").locator(".scene a").count() == 2
+    assert text(section("clip").locator(".scene .decides")) == "2"
+    assert section("formula").locator(".decides").count() == 0
+
+
+def test_the_index_is_sorted_by_verdict(page):
+    verdicts = ["attack"] * 2 + ["undetermined"] * 2 + ["unreadable"] * 3 + ["bona fide"]
+    assert page.locator(".index .verdict").all_inner_texts() == verdicts
 
 
 def test_it_says_what_was_not_checked(section):
@@ -86,7 +102,7 @@ def test_it_says_what_was_not_checked(section):
     for omission in (
         "Sound.",
         "masks, make-up and video injected in place of a camera",
-        "the deepfake check was not run",
+        "the face-swap check was not run",
     ):
         assert omission in said
     assert re.search(r"(598|599|600) of the 1,200 frames", said)
@@ -111,7 +127,7 @@ def test_every_file_that_can_be_opened_has_its_hash(section, files):
 )
 def test_a_file_without_a_verdict_has_its_cause(section, name, words):
     assert words in text(section(name))
-    assert section(name).locator(".maps").count() == 0
+    assert section(name).locator(".map").count() == 0
 
 
 def test_quality_stands_beside_the_models_limits(section):
@@ -124,7 +140,7 @@ def test_quality_stands_beside_the_models_limits(section):
 def test_the_model_comes_with_its_error_rates_and_limits(page, liveness_model):
     said = text(page.locator("#model-liveness"))
     digest = hashlib.sha256(liveness_model.read_bytes()).hexdigest()
-    for words in (digest, "<b>held-out</b>", "APCER 12.3%", "Wigs are untested."):
+    for words in (digest, "<b>held-out</b>", "APCER", "12.3% (interval unknown)", "Wigs are"):
         assert words in said
 
 
@@ -145,4 +161,5 @@ def test_the_page_needs_nothing_else(page):
 @pytest.mark.parametrize("width", [320, 700, 1400])
 def test_it_fits_the_screen(page, width):
     page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == width

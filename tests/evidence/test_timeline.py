@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from facevet.explaining.suspects import suspect_rows
+from facevet.explaining import suspect_rows
 from facevet.pipeline.phrases import moment
 from facevet.report.evidence.timeline import timelines
 

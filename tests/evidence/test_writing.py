@@ -4,16 +4,19 @@ import sys
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from facevet import Checker
 from facevet.core.errors import FacevetError
-from facevet.report.evidence import EvidenceReport
-from facevet.report.evidence.exhibits import MANY
+from facevet.report.evidence import MANY, EvidenceReport
 from tests.support.media import as_attack, head, moving, portrait, save, scene, write_video
 from tests.support.models import write_model
 
 LIVE = scene((head(), 60, 20))
+BLUE = np.full((230, 230, 3), (0, 0, 255), np.uint8)
+BLUE_CORNER = scene((portrait(), 0, 0), (BLUE, 20, 260), size=(512, 512))
+"""To a model that sees the whole frame, an attack with a cause in one place."""
 
 
 @pytest.fixture(autouse=True)
@@ -85,10 +88,25 @@ def test_a_verdict_is_never_shown_with_the_hash_of_other_content(liveness_model,
     assert "<img" not in page
 
 
-def test_a_map_that_fails_does_not_cost_the_verdict(run_check):
-    model = write_model(Path("model.onnx"), attention={"input": "face", "grid": 2})
-    assert run_check("attack.jpg", "--report", "report.html", model=model).exit_code == 1
+def test_a_map_that_fails_does_not_cost_the_verdict(run_check, monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("facevet.report.evidence.exhibits.locate_attack", fail)
+    assert run_check("attack.jpg", "--report", "report.html").exit_code == 1
     assert "Not every picture could be made" in Path("report.html").read_text("utf-8")
+
+
+def test_a_model_without_an_attention_output_has_no_attention_maps(run_check):
+    model = write_model(Path("model.onnx"), attention={"input": "face", "grid": 2})
+    assert run_check("live.jpg", "--report", "report.html", "--detail", model=model).exit_code == 0
+    page = Path("report.html").read_text("utf-8")
+    assert "Not every picture" not in page
+    assert "Attention rollout" not in page
+
+
+def test_detail_needs_a_report(run_check):
+    assert "Add --report" in str(run_check("live.jpg", "--detail").exception)
 
 
 def test_a_model_that_averages_does_not_pass_a_short_fake(run_check):
@@ -107,9 +125,9 @@ def test_a_model_that_averages_does_not_pass_a_short_fake(run_check):
         assert words in page
 
 
-def test_a_large_job_holds_no_pictures_in_memory(liveness_model):
-    checker = Checker("liveness", liveness_model)
-    files = [str(save(Path(f"{number}.jpg"), LIVE)) for number in range(MANY + 10)]
+def test_a_large_job_holds_no_pictures_in_memory():
+    checker = Checker("liveness", write_model(Path("model.onnx"), crop="frame"))
+    files = [str(save(Path(f"{number}.jpg"), BLUE_CORNER)) for number in range(MANY + 10)]
     results = list(map(checker.check, files))
     with EvidenceReport("report.html", files, checker.models) as report:
         report.add(results[0])
@@ -123,6 +141,24 @@ def test_a_large_job_holds_no_pictures_in_memory(liveness_model):
     assert held < len(page) / 3
 
 
+@pytest.mark.parametrize(
+    ("pixels", "maps", "runs"),
+    [(LIVE, 0, 0), (LIVE // 2 + np.uint8([0, 0, 90]), 0, 10), (BLUE_CORNER, 1, 60)],
+)
+def test_small_covers_are_tried_only_for_a_map_that_is_shown(pixels, maps, runs, monkeypatch):
+    checker = Checker("liveness", write_model(Path("model.onnx"), crop="frame"))
+    result, model, calls = (
+        checker.check(save(Path("a.png"), pixels)),
+        checker.models["liveness"],
+        [],
+    )
+    run = model.run
+    monkeypatch.setattr(model, "run", lambda *given: calls.append(given) or run(*given))
+    with EvidenceReport("report.html", ["a.png"], checker.models) as report:
+        report.add(result)
+    assert (Path("report.html").read_text("utf-8").count("Heat map: "), len(calls)) == (maps, runs)
+
+
 def test_the_bundled_models_are_explained_without_any_extra():
     extras = "torch", "sklearn", "scipy", "matplotlib", "onnx", "yaml", "pandas"
     script = (
@@ -130,9 +166,9 @@ def test_the_bundled_models_are_explained_without_any_extra():
         "from facevet.cli.app import main; main()"
     )
     save(Path("portrait.png"), portrait())
-    words = "check", "portrait.png", "--report", "report.html"
+    words = "check", "portrait.png", "--report", "report.html", "--detail"
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, check=False)
     assert done.stderr.decode().strip() == "Wrote report.html."
     page = Path("report.html").read_text("utf-8")
-    for words in ("Heat map: attention rollout", "As heat maps", "Multiplied into the face"):
+    for words in ("Attention rollout", "As heat maps", "Multiplied into the face"):
         assert words in page

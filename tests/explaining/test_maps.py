@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
-from facevet.explaining import AttentionMaps, explain
+from facevet.explaining import AttentionMaps, OcclusionMap, explain
 from facevet.explaining.occlusion import occlusion_map
 from facevet.pipeline.card import AttentionLayout
 from tests.support.media import as_attack, head, save, scene, write_video
@@ -78,6 +78,23 @@ def test_rounding_noise_is_not_drawn_as_a_cause():
     found = occlusion_map(lambda _: 0.5 + rng.normal(0, 1e-4), CROP)
     assert found.strongest() is None
     assert np.ptp(found.picture().mean(axis=-1)) < 5
+
+
+@pytest.mark.parametrize(("score", "covered"), [(0.993, 0.995), (0.99999, 0.999)])
+def test_a_trifling_change_stays_dark(score, covered):
+    scores = np.full((7, 7), score)
+    scores[3, 3] = covered
+    found = OcclusionMap(CROP, score, scores)
+    assert not found.locates_an_attack
+    for towards in "attack", "bona_fide":
+        assert np.ptp(found.picture(towards).mean(axis=-1)) < 5
+
+
+def test_a_map_that_is_lit_all_over_locates_nothing():
+    scores = np.full((7, 7), 0.2)
+    assert not OcclusionMap(CROP, 0.9, scores).locates_an_attack
+    scores[2:] = 0.9
+    assert OcclusionMap(CROP, 0.9, scores).locates_an_attack
 
 
 @pytest.fixture(scope="module")

@@ -86,7 +86,10 @@ def test_occlusion_points_at_the_mark(method, corner, request, tmp_path):
     region, score_without = found.strongest("attack")
     assert np.divide(region.centre, len(found.crop)) == pytest.approx(mark, abs=0.15)
     assert score_without < explanation.score
-    assert lightest(found.picture("attack")) == pytest.approx(mark, abs=0.2)
+    if explanation.score - score_without > 0.15:
+        assert lightest(found.picture("attack")) == pytest.approx(mark, abs=0.2)
+    else:
+        assert found.picture("attack").max() < 170
     assert (explanation.attention is None) == (method == "lbp")
 
 

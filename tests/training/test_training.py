@@ -24,6 +24,7 @@ from facevet.pipeline.model import Model
 from facevet.protocols import thin
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Thresholds
+from facevet.report.evidence.caveats import set_the_thresholds
 from facevet.training import train
 from facevet.training.fitting import fingerprint
 from facevet.training.thresholds import choose_thresholds
@@ -73,6 +74,7 @@ def test_a_refit_learns_from_all_and_keeps_the_held_out_threshold(rows, run):
     first, refitted = run(rows).card, run(rows, **{"validation.refit": True}).card
     assert (first.training_data[0].attack, refitted.training_data[0].attack) == (16, 20)
     assert (refitted.reject_from, refitted.validation) == (first.reject_from, first.validation)
+    assert set_the_thresholds(first.validation[0])
     assert "Refitted" in refitted.limits[-1]
 
 

@@ -11,8 +11,13 @@ _KEPT = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unsc
 
 
 def card_values(figures: Summary) -> dict[str, float]:
-    """The figures that a model's card keeps."""
-    return {key: figures[key] for key in _KEPT if figures[key] is not None}
+    """The figures that a model's card keeps, with the counts that their intervals need."""
+    values = {key: figures[key] for key in _KEPT if figures[key] is not None}
+    for label, counts in figures["classes"].items():
+        values |= {label: counts["samples"], f"{label}_groups": counts["groups"]}
+    if genuine := values["bona_fide"]:
+        values["false_positive_rate"] = figures["confusion"]["bona_fide"]["attack"] / genuine
+    return values
 
 
 def counted_sources(samples: Iterable[Sample]) -> tuple[DataSource, ...]:

@@ -70,9 +70,9 @@ class AttentionMaps:
 
 
 def attention_maps(model: Model, inputs: Mapping[str, np.ndarray]) -> AttentionMaps | None:
-    """None for a model that is not a ViT."""
+    """None for a model that gives no attention."""
     layout = model.card.attention
-    if layout is None:
+    if layout is None or "attention" not in model.outputs:
         return None
     attention = model.run(inputs, "attention")
     tokens = layout.leading_tokens + layout.grid**2

@@ -3,8 +3,9 @@
 The crop is covered before its feature function runs, so this works for every method.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import cv2
@@ -13,14 +14,19 @@ import numpy as np
 from facevet.core.threads import map_threads
 from facevet.core.types import Box, Label, Pixels
 from facevet.explaining import drawing
+from facevet.pipeline.crops import featurise
+from facevet.pipeline.model import Model
 from facevet.pipeline.pooling import log_odds
+from facevet.pipeline.stream import Sighting
+
+Scorer = Callable[[Pixels], float]
 
 FINE, COARSE = 7, 3
 """Positions of the cover along each side. It is two steps wide: a quarter or half of the side."""
 
 _NO_EFFECT = 0.02
-_LEAST_FULL_SCALE = 0.25
-"""In log-odds. Without it, rounding noise would be drawn as brightly as a real cause."""
+_NOTABLE_CHANGE = 0.15
+"""In score. It is drawn half as brightly as can be, so that a trifle stays dark."""
 _SOFT_EDGE = 1 / 32
 
 
@@ -47,12 +53,18 @@ class OcclusionMap:
         region = Box(*(round(steps * step) for steps in (column, row, 2, 2)))
         return region, float(self.covered[row, column])
 
+    @property
+    def locates_an_attack(self) -> bool:
+        """Whether some covers lower the score notably. If most do, that is the cover's doing."""
+        drops = self.score - self.covered
+        return bool(drops.max() >= _NOTABLE_CHANGE and np.median(drops) < drops.max() / 2)
+
     def picture(self, towards: Label = "attack", side: int = 256) -> Pixels:
-        """Both directions share one scale."""
-        effects = self.effects(towards)
-        shares = (effects / max(np.abs(effects).max(), _LEAST_FULL_SCALE)).astype(np.float32)
+        """The change in the score itself. Both directions share one scale."""
+        changes = (self.score - self.covered) * (1 if towards == "attack" else -1)
+        shares = (changes / max(np.abs(changes).max(), 2 * _NOTABLE_CHANGE)).astype(np.float32)
         # Each value belongs at the middle of its cover, and the first is one step from the edge.
-        step = side / (len(effects) + 1)
+        step = side / (len(shares) + 1)
         placing = np.array([[step, 0, step - 0.5], [0, step, step - 0.5]])
         heat = cv2.warpAffine(
             shares, placing, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
@@ -60,8 +72,27 @@ class OcclusionMap:
         return drawing.overlaid(self.crop, heat.clip(0, 1))
 
 
+def scorers(model: Model, sighting: Sighting) -> Iterator[tuple[str, Scorer, Pixels]]:
+    """For each input: its name, the score with another crop in its place, and the check's crop."""
+    specs = model.card.inputs
+    inputs = sighting.inputs(specs)
+
+    def score_with(name: str, crop: Pixels) -> float:
+        return model.score(inputs | {name: featurise(crop, specs[name])})
+
+    return ((name, partial(score_with, name), sighting.crop(spec)) for name, spec in specs.items())
+
+
+def locate_attack(score_of: Scorer, crop: Pixels, fine: bool, threads: int) -> OcclusionMap | None:
+    """A map that says something, or None. Small covers are tried only if a large one matters."""
+    maps = [occlusion_map(score_of, crop, COARSE, threads)]
+    if fine and maps[0].score - maps[0].covered.min() >= _NOTABLE_CHANGE:
+        maps.insert(0, occlusion_map(score_of, crop, FINE, threads))
+    return next((found for found in maps if found.locates_an_attack), None)
+
+
 def occlusion_map(
-    score_of: Callable[[Pixels], float], crop: Pixels, positions: int = FINE, threads: int = 1
+    score_of: Scorer, crop: Pixels, positions: int = FINE, threads: int = 1
 ) -> OcclusionMap:
     """A model that is too sure for small covers to move it gets the large ones."""
     # The crop's own mean colour with soft edges, since a hard border looks like an attack.

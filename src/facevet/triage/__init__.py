@@ -22,7 +22,7 @@ from facevet.media.folders import list_files
 from facevet.media.likeness import Signature
 from facevet.pipeline.batch import check_files
 from facevet.pipeline.checker import Checker
-from facevet.pipeline.results import Result
+from facevet.pipeline.results import GRAVEST_FIRST, Result
 from facevet.tables import write_table
 from facevet.triage.copies import group_copies
 from facevet.triage.journal import Entry, Journal
@@ -32,7 +32,6 @@ COLUMNS = (
     *(f"{task}_{field}" for task in TASKS for field in ("verdict", "score")),
     *("faces", "notes", "group", "copy", "sha256"),
 )
-_ORDER = ("attack", "undetermined", "error", "bona_fide")
 
 Row = dict[str, Any]
 
@@ -49,7 +48,7 @@ class Triaged:
     @property
     def counts(self) -> dict[str, int]:
         found = Counter(row["verdict"] for row in self.rows)
-        return {verdict: found[verdict] for verdict in _ORDER}
+        return {verdict: found[verdict] for verdict in GRAVEST_FIRST}
 
 
 def triage(
@@ -93,7 +92,9 @@ def triage(
             journal.add(hashes[file] or file, entry)
 
     entries = [(file, journal.entries[sha256 or file]) for file, sha256 in hashes.items()]
-    entries.sort(key=lambda e: (_ORDER.index(e[1].row["verdict"]), -(e[1].row["suspicion"] or 0)))
+    entries.sort(
+        key=lambda e: (GRAVEST_FIRST.index(e[1].row["verdict"]), -(e[1].row["suspicion"] or 0))
+    )
     groups = group_copies([entry.signature for _, entry in entries])
     rows = [
         {"path": file, **entry.row, **group, "sha256": entry.signature.sha256}

@@ -14,6 +14,7 @@ import typer
 
 from facevet.cli import options
 from facevet.cli.terminal import exit_for, name_skipped, one_line, printable
+from facevet.core.errors import FacevetError
 
 
 def command(
@@ -26,13 +27,18 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
     report: Annotated[
         str | None,
-        typer.Option(metavar="FILE.html", help="Also write the evidence: charts and heat maps."),
+        typer.Option(metavar="FILE.html", help="Also write a report of the findings."),
     ] = None,
+    detail: Annotated[
+        bool, typer.Option("--detail", help="Unfold the whole report, and add attention maps.")
+    ] = False,
 ) -> None:
     """Judge the faces in photos and videos.
 
     Exits with 2 if a file was unreadable, else 1 for an attack, else 3 if undetermined, else 0.
     """
+    if detail and report is None:
+        raise FacevetError("--detail is for a report. Add --report FILE.html.")
     # Pillow remarks on large pictures and odd tags, for which facevet has its own rules.
     warnings.filterwarnings("ignore", module="PIL")
     with _starting_up() as beside:
@@ -61,7 +67,7 @@ def command(
         if report is not None:
             from facevet.report.evidence import EvidenceReport
 
-            evidence = EvidenceReport(report, files, checker.models, face)
+            evidence = EvidenceReport(report, files, checker.models, face, detail)
     steps = len(files) * (2 if evidence else 1)
     outcomes: set[str] = set()
     with (

@@ -50,6 +50,8 @@ def command(
 
 
 def _summary(trained: "Trained") -> list[str]:
+    from facevet.report.evidence.caveats import error_rate
+
     card = trained.card
     lines = [
         f"Wrote {trained.path}. Its pictures and tables are in {trained.folder}.",
@@ -57,8 +59,10 @@ def _summary(trained: "Trained") -> list[str]:
     ]
     for figures in card.validation:
         values = figures.values
+        apcer = "{} ({})".format(*error_rate(figures, "apcer", "attack"))
+        bpcer = "{} ({})".format(*error_rate(figures, "bpcer", "bona_fide"))
         lines.append(
-            f"AUC {values['auc']:.3f}, APCER {values['apcer']:.1%}, BPCER {values['bpcer']:.1%} "
+            f"AUC {values['auc']:.3f}, APCER {apcer}, BPCER {bpcer} "
             f"on {values['scored']:,.0f} {figures.method}."
         )
     if trained.skipped:

@@ -1,154 +1,156 @@
-"""The pictures of one file, from a second pass over the few frames that are shown."""
+"""Which faces and frames a file's section shows, and their pictures, from a second pass."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from facevet.core.threads import checking_threads
-from facevet.core.types import Box, Label, Task
-from facevet.explaining import Explanation, OcclusionMap
+from facevet.core.types import Box, Face, Task
+from facevet.explaining import suspect_rows
+from facevet.explaining.attention import attention_maps
 from facevet.explaining.drawing import enlarged
-from facevet.explaining.explanation import explain_face
-from facevet.explaining.occlusion import COARSE, FINE
-from facevet.explaining.suspects import face_at, suspect_rows
+from facevet.explaining.occlusion import locate_attack, scorers
 from facevet.media.clips import Frame
 from facevet.media.opening import open_clips
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.model import Model
-from facevet.pipeline.results import FaceResult, Result
+from facevet.pipeline.results import GRAVEST_FIRST, FaceResult, Result, TaskResult
 from facevet.pipeline.stream import Sighting
 from facevet.report.pages import picture_uri
 
-MANY = 20
-"""Past this many files, or faces in a file, a face that passed gets the cheaper maps."""
-
-_SUSPECTS = 6
-_SCENE_SIDE, _BRIEF_SCENE_SIDE, _MAP_SIDE, _GRID_SIDE = 560, 320, 256, 1024
+_UNFOLDED_FACES, _SUSPECTS = 3, 6
+_SCENE_SIDE, _MAP_SIDE, _GRID_SIDE = 560, 256, 1024
 _STILL = InputSpec(crop="square", scale=1.8, size=192, colour="rgb", resize="bicubic")
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(NamedTuple):
     """A whole frame, with the box of each face in it by its number."""
 
     picture: str
+    part: int
     time: float
     width: int
     height: int
     boxes: Mapping[int, Box]
 
 
-@dataclass(frozen=True)
-class Push:
-    """An occlusion map in one direction, and the score without its strongest region."""
-
+class HeatMap(NamedTuple):
+    input: str
+    crop: str
     picture: str
-    score_without: float | None
-
-
-@dataclass(frozen=True)
-class Maps:
-    time: float
     score: float
-    inputs: Mapping[str, tuple[str, Push, Push]]
-    """The crop, then what pushes towards attack and towards bona fide."""
-    rollout: str | None
-    block_grids: tuple[str, str] | None
+    score_covered: float
 
 
-@dataclass
+class Check:
+    """One task on one face. Rows are places in the face's track."""
+
+    def __init__(self, task: Task, face: FaceResult) -> None:
+        self.task, self.result = task, face.tasks[task]
+        ranked = suspect_rows(face, self.result, _SUSPECTS)
+        self.suspects = [row for row in ranked if _is_flagged(face, self.result, row)]
+        self.row = ranked[0] if ranked else None
+        self.heat_maps: list[HeatMap] | None = None  # Empty if none says anything.
+        self.attention: list[str] = []  # The rollout, and both grids.
+
+
+def _is_flagged(face: FaceResult, result: TaskResult, row: int) -> bool:
+    within = any(start <= face.times[row] <= end for start, end in result.flagged)
+    concerned = within if result.flagged else result.verdict == "attack"
+    return concerned and (result.scores[row] or 0) >= result.reject_from
+
+
 class Person:
-    face: FaceResult
-    suspects: dict[Task, list[int]]
-    """Rows of the track, the most suspect first."""
-    stills: dict[int, str] = field(default_factory=dict)
-    """By row."""
-    maps: dict[Task, Maps] = field(default_factory=dict)
+    """A face under the number that its result gives it, with the gravest check first."""
 
-    @property
-    def shown_rows(self) -> list[int]:
-        """The first is the one that stands for the person."""
-        rows = dict.fromkeys(row for rows in self.suspects.values() for row in rows)
-        return list(rows) or [len(self.face.frames) // 2]
-
-
-def people_in(result: Result) -> list[Person]:
-    """Without pictures so far. An attack's task leads."""
-    people = []
-    for face in result.faces:
-        tasks = sorted(face.tasks.items(), key=lambda item: item[1].verdict != "attack")
-        people.append(Person(face, {t: suspect_rows(face, r, _SUSPECTS) for t, r in tasks}))
-    return people
-
-
-def add_pictures(
-    file: str, people: list[Person], models: Mapping[Task, Model], brief: bool
-) -> Scene | None:
-    """Give each person their stills and maps, and return the scene of the most suspect one."""
-    wanted: dict[int, dict[int, list[tuple[Person, int]]]] = defaultdict(lambda: defaultdict(list))
-    for person in people:
-        for row in person.shown_rows:
-            wanted[person.face.part][person.face.frames[row]].append((person, row))
-    lead = min(people, key=_is_no_attack, default=None)
-    side = _BRIEF_SCENE_SIDE if brief else _SCENE_SIDE
-    with open_clips(file, checking_threads()) as clips:
-        if lead is None:
-            return _scene(next(clips[0].frames([len(clips[0].times) // 2])), 0, people, side)
-        scene = None
-        for part, rows in wanted.items():
-            for frame in clips[part].frames(sorted(rows)):
-                if (part, frame.index) == (lead.face.part, lead.face.frames[lead.shown_rows[0]]):
-                    scene = _scene(frame, part, people, side)
-                for person, row in rows.get(frame.index, ()):
-                    _add_frame(person, row, frame, models, brief or len(people) > MANY)
-    return scene
-
-
-def _is_no_attack(person: Person) -> bool:
-    return all(result.verdict != "attack" for result in person.face.tasks.values())
-
-
-def _scene(frame: Frame, part: int, people: list[Person], side: int) -> Scene:
-    pixels = frame.coarsest(max(frame.width, frame.height, side) / side)
-    boxes = {
-        number: person.face.boxes[person.face.frames.index(frame.index)]
-        for number, person in enumerate(people, 1)
-        if person.face.part == part and frame.index in person.face.frames
-    }
-    return Scene(picture_uri(pixels, side), frame.time, frame.width, frame.height, boxes)
-
-
-def _add_frame(
-    person: Person, row: int, frame: Frame, models: Mapping[Task, Model], brief: bool
-) -> None:
-    face = face_at(person.face, row)
-    person.stills[row] = picture_uri(Sighting(frame, face).crop(_STILL), _STILL.size)
-    for task, rows in person.suspects.items():
-        if rows[:1] == [row]:
-            in_full = not brief or person.face.tasks[task].verdict != "bona_fide"
-            explanation = explain_face(models[task], frame, face, FINE if in_full else COARSE)
-            person.maps[task] = _maps(explanation, in_full)
-
-
-def _maps(explanation: Explanation, in_full: bool) -> Maps:
-    inputs = {
-        name: (
-            picture_uri(enlarged(found.crop, _MAP_SIDE), _MAP_SIDE),
-            _push(found, "attack"),
-            _push(found, "bona_fide"),
+    def __init__(self, result: Result, place: int) -> None:
+        self.face, self.number = result.faces[place], place + 1
+        self.decides = place == result.deciding_face and result.verdict != "bona_fide"
+        deciding = result.deciding_task if self.decides else None
+        self.checks = sorted(
+            (Check(task, self.face) for task in result.tasks),
+            key=lambda c: (
+                c.task != deciding,
+                GRAVEST_FIRST.index(c.result.verdict),
+                not c.suspects,
+            ),
         )
-        for name, found in explanation.occlusion.items()
-    }
-    rollout = grids = None
-    if attention := explanation.attention:
-        rollout = picture_uri(attention.rollout_picture(_MAP_SIDE), _MAP_SIDE)
-        if in_full:
-            heat, multiplied = attention.heat_grid(), attention.multiplied_grid()
-            grids = picture_uri(heat, _GRID_SIDE), picture_uri(multiplied, _GRID_SIDE)
-    return Maps(explanation.time, explanation.score, inputs, rollout, grids)
+        first = self.checks[0]
+        self.grounds = first if self.decides or first.suspects else None  # The rest is detail.
+        self.portrait_row = len(self.face.frames) // 2 if first.row is None else first.row
+        self.stills: dict[int, str] = {}
 
 
-def _push(found: OcclusionMap, towards: Label) -> Push:
-    strongest = found.strongest(towards)
-    picture = picture_uri(found.picture(towards, _MAP_SIDE), _MAP_SIDE)
-    return Push(picture, strongest[1] if strongest else None)
+class Exhibits:
+    """The deciding face comes first. There are no pictures until `draw`."""
+
+    def __init__(self, result: Result, detail: bool) -> None:
+        self.people = sorted(
+            (Person(result, place) for place in range(len(result.faces))),
+            key=lambda p: (not p.decides, not p.face.counts, GRAVEST_FIRST.index(p.face.verdict)),
+        )
+        self.unfolded = self.people if detail else self.people[:_UNFOLDED_FACES]
+        self.scene: Scene | None = None
+        self._detail = detail
+
+    def draw(self, file: str, models: Mapping[Task, Model], fine: bool) -> None:
+        wanted: dict[int, dict[int, list[tuple[Person, int]]]] = defaultdict(dict)
+        for person in self.people:
+            rows = {row for check in person.checks for row in check.suspects}
+            rows |= {c.row for c in person.checks if self._detail and c.row is not None}
+            for row in rows | {person.portrait_row}:
+                in_part = wanted[person.face.part]
+                in_part.setdefault(person.face.frames[row], []).append((person, row))
+        with open_clips(file, checking_threads()) as clips:
+            if not self.people:
+                self._draw_scene(next(clips[0].frames([len(clips[0].times) // 2])), 0)
+            for part, in_part in wanted.items():
+                for frame in clips[part].frames(sorted(in_part)):
+                    for person, row in in_part.get(frame.index, ()):
+                        if person is self.people[0] and row == person.portrait_row:
+                            self._draw_scene(frame, part)
+                        self._draw_face(person, row, frame, models, fine)
+
+    def _draw_scene(self, frame: Frame, part: int) -> None:
+        pixels = frame.coarsest(max(frame.width, frame.height, _SCENE_SIDE) / _SCENE_SIDE)
+        boxes = {
+            person.number: person.face.boxes[person.face.frames.index(frame.index)]
+            for person in reversed(self.people)
+            if person.face.part == part and frame.index in person.face.frames
+        }
+        picture = picture_uri(pixels, _SCENE_SIDE)
+        self.scene = Scene(picture, part, frame.time, frame.width, frame.height, boxes)
+
+    def _draw_face(
+        self, person: Person, row: int, frame: Frame, models: Mapping[Task, Model], fine: bool
+    ) -> None:
+        sighting = Sighting(frame, Face(person.face.boxes[row], person.face.landmarks[row]))
+        person.stills[row] = picture_uri(sighting.crop(_STILL), _STILL.size)
+        for check in person.checks:
+            model = models[check.task]
+            is_shown = self._detail or (check is person.grounds and person in self.unfolded)
+            if is_shown and check.suspects[:1] == [row]:
+                check.heat_maps = _heat_maps(model, sighting, fine)
+            if check.row == row and self._detail:
+                check.attention = _attention(model, sighting)
+
+
+def _heat_maps(model: Model, sighting: Sighting, fine: bool) -> list[HeatMap]:
+    return [
+        HeatMap(
+            name,
+            picture_uri(enlarged(crop, _MAP_SIDE), _MAP_SIDE),
+            picture_uri(found.picture("attack", _MAP_SIDE), _MAP_SIDE),
+            found.score,
+            float(found.covered.min()),
+        )
+        for name, score_of, crop in scorers(model, sighting)
+        if (found := locate_attack(score_of, crop, fine, checking_threads()))
+    ]
+
+
+def _attention(model: Model, sighting: Sighting) -> list[str]:
+    if (maps := attention_maps(model, sighting.inputs(model.card.inputs))) is None:
+        return []
+    pictures = maps.rollout_picture(_MAP_SIDE), maps.heat_grid(), maps.multiplied_grid()
+    return [picture_uri(picture, _GRID_SIDE) for picture in pictures]

@@ -21,6 +21,10 @@ _BLEED = 2
 # The share of a side that must step, and of its contrasting lines that must step just there. The
 # plainer the outside is, the less is asked: a picture may have its frame's colour in places.
 _BESIDE_A_FLAT_COLOUR, _BESIDE_A_BLUR, _BESIDE_A_PICTURE = (0.12, 0.5), (0.25, 0.6), (0.75, 0.93)
+_NEVER = (2, 2)
+_SHORT_EDGE = 160
+"""In a picture that was scaled down, a real edge of fewer pixels looks sharp and level too. So
+only a wide, flat colour makes it a drawn one."""
 
 
 def picture_around(pixels: Pixels, face: Box) -> Box:
@@ -71,7 +75,7 @@ def _inside(
     if (left == 0) != (right == width):
         mirror, outwards = (width - left, 1) if left else (width - right, -1)
         beyond = _beyond(_lines(pixels, top, bottom - 1), mirror, outwards, 6 * width)
-        if beyond != _BESIDE_A_PICTURE and (mirror >= face[1] if left else mirror <= face[0]):
+        if beyond <= _BESIDE_A_BLUR and (mirror >= face[1] if left else mirror <= face[0]):
             left, right = sorted((mirror, left or right))
     return left and left + _BLEED, right - _BLEED * (right < width)
 
@@ -79,9 +83,12 @@ def _inside(
 def _beyond(lines: Pixels, edge: int, outwards: int, length: int) -> tuple[float, float]:
     """What lies outside an edge, as far as a sixth of its length."""
     outside = lines[:, edge::outwards][:, _BLEED : max(length // 6, 8)].astype(int)
-    near = np.sort(outside[:, :5], None)
-    if near.size and np.abs(near - near[near.size // 2]).mean() < 3:
+    is_short = length < _SHORT_EDGE
+    near = np.sort(lines[:, edge::outwards][:, _BLEED : length // 2 if is_short else 7], None)
+    if near.size and np.abs(near - float(near[near.size // 2])).mean() < (1.5 if is_short else 3):
         return _BESIDE_A_FLAT_COLOUR
+    if is_short:
+        return _NEVER
     detail = np.abs(np.diff(outside[:, 6::2], 2)).max(axis=1, initial=0)
     return (
         _BESIDE_A_BLUR if outside.shape[1] > 10 and np.mean(detail > 4) < 0.1 else _BESIDE_A_PICTURE

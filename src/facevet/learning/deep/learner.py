@@ -61,6 +61,9 @@ class DeepLearner(ABC):
     def picture(self, row: np.ndarray) -> Pixels:
         """What a row of the first input looks like."""
 
+    def prepare(self, train: Examples, numbers: torch.dtype) -> None:  # noqa: B027
+        """Set the weights that a fresh fit starts from."""
+
     def fit(self, train: Examples, validation: Examples | None) -> None:
         targets = targets_of(train, self.settings)
         if classes := type_classes(targets, self.settings):
@@ -123,6 +126,8 @@ class DeepLearner(ABC):
         count = sum(value.numel() for value in self.classifier.trainable().values())
         log.info("Training %s parameters on %s.", f"{count:,}", self.device)
         numbers = number_type(self.settings.precision, self.device)
+        if not self.epochs:
+            self.prepare(train, numbers)
         rows = self._rows(train.inputs, numbers)
         held_back = self._rows(validation.inputs, numbers) if validation else None
         shown = _some_of_each_class(validation or train)

@@ -103,8 +103,9 @@ class _Module(lightning.LightningModule):
         parameters = self.classifier.trainable()
         heads = [value for name, value in parameters.items() if not name.startswith("body.")]
         body = [value for name, value in parameters.items() if name.startswith("body.")]
-        head_rate = settings.head_learning_rate or settings.learning_rate
-        groups = [{"params": body}, {"params": heads, "lr": head_rate}]
+        head_rate = settings.head_learning_rate
+        own_rate = {} if head_rate is None else {"lr": head_rate}
+        groups = [{"params": body}, {"params": heads, **own_rate}]
         common = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
         if settings.optimiser == "sgd":
             optimiser = torch.optim.SGD(groups, momentum=_MOMENTUM, nesterov=True, **common)

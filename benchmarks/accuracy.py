@@ -23,9 +23,9 @@ def row(name: str, scored: Sequence[ScoredSample]) -> str:
         if interval := figures["intervals"].get(key):
             cell += f" ({interval[0]:{style}} to {interval[1]:{style}})"
         cells.append(cell)
-    accused = [one.verdict == "attack" for one in scored if one.sample.label == "bona_fide"]
+    flagged = [one.verdict == "attack" for one in scored if one.sample.label == "bona_fide"]
     undetermined = [one.verdict == "undetermined" for one in scored]
-    return f"| {' | '.join(cells)} | {np.mean(accused):.1%} | {np.mean(undetermined):.1%} |"
+    return f"| {' | '.join(cells)} | {np.mean(flagged):.1%} | {np.mean(undetermined):.1%} |"
 
 
 def main() -> None:
@@ -41,7 +41,7 @@ def main() -> None:
     ]
     attacks = sum(sample.label == "attack" for sample in samples)
     print(f"{attacks} attacks and {len(samples) - attacks} real samples\n")
-    print("| Model | AUC | HTER | APCER | BPCER | Real accused | Undetermined |")
+    print("| Model | AUC | HTER | APCER | BPCER | False positives | Undetermined |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     print(row("facevet", list(score_samples(contest.model, samples))))
     print(row("Peer", theirs))

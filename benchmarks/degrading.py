@@ -1,4 +1,4 @@
-"""Ways to spoil a picture, and the labelled frames to try them on."""
+"""Ways to degrade a picture, and the labelled frames to try them on."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -66,6 +66,22 @@ def exposure(stops: float) -> Degradation:
 
 def haze(contrast: float) -> Degradation:
     return lambda pixels, _: cv2.convertScaleAbs(pixels, alpha=contrast, beta=140 * (1 - contrast))
+
+
+def backlight(stops: float) -> Degradation:
+    """The room that much brighter, the head and shoulders that much darker, and a veil of glare."""
+
+    def degrade(pixels: Pixels, box: Box) -> Pixels:
+        y, x = np.indices(pixels.shape[:2])
+        x, y = (x - box.centre[0]) / box.width, (y - box.centre[1]) / box.height
+        body = (np.hypot(x / 0.7, y / 0.75) < 1) | (np.abs(x) < 3.2 * y - 1)
+        soft = cv2.GaussianBlur(body.astype(np.float32), (0, 0), 0.06 * box.width)[..., None]
+        light = (pixels / 255) ** _GAMMA * 2 ** (stops * (1 - 2 * soft))
+        return ((light + 0.05 * stops * light.mean()).clip(0, 1) ** (1 / _GAMMA) * 255).astype(
+            np.uint8
+        )
+
+    return degrade
 
 
 def noise(levels: float) -> Degradation:

@@ -45,18 +45,18 @@ def main() -> None:
     for is_attack, pixels, box in degrading.labelled_frames(samples, per_video=2):
         for measure, (degradation, steps) in LADDERS.items():
             for step in steps:
-                spoiled = degradation(step)(pixels, box)
-                for face in detect_faces(spoiled)[:1]:
-                    score = float(model.run(prepare(spoiled, face, model.card.inputs)))
-                    value = getattr(measure_quality(spoiled, face), measure)
+                degraded = degradation(step)(pixels, box)
+                for face in detect_faces(degraded)[:1]:
+                    score = float(model.run(prepare(degraded, face, model.card.inputs)))
+                    value = getattr(measure_quality(degraded, face), measure)
                     rows[measure, step].append((is_attack, value, score))
-    print("| Measure | Step | Faces found | Median | Attacks passed | Real accused |")
+    print("| Measure | Step | Faces found | Median | Attacks passed | False positives |")
     print("|---|--:|--:|--:|--:|--:|")
     for (measure, step), found in rows.items():
         labels, values, scores = np.array(found).T
         passed = np.mean(scores[labels == 1] < model.card.accept_below)
-        accused = np.mean(scores[labels == 0] >= model.card.reject_from)
-        cells = f"{len(found)} | {np.median(values):.3g} | {passed:.0%} | {accused:.0%}"
+        flagged = np.mean(scores[labels == 0] >= model.card.reject_from)
+        cells = f"{len(found)} | {np.median(values):.3g} | {passed:.0%} | {flagged:.0%}"
         print(f"| {measure} | {step} | {cells} |")
 
 

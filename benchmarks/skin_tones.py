@@ -1,4 +1,4 @@
-"""False alarms on real faces by apparent skin tone, beside the peer's.
+"""False positives on real faces by apparent skin tone, beside the peer's.
 
     python benchmarks/skin_tones.py MODEL WEIGHTS DATA... [--split test]
 
@@ -38,7 +38,7 @@ def main() -> None:
                 contest.theirs(pixels) != "bona_fide",
             )
         )
-    print("| Apparent skin tone | Faces | Accused | Stopped by score | Not passed | Peer |")
+    print("| Apparent skin tone | Faces | False positives | Stopped by score | Not passed | Peer |")
     print("|---|--:|--:|--:|--:|--:|")
     for group in filter(errors.__contains__, LOWEST_DEGREES):
         rates = " | ".join(map(rate, np.array(errors[group]).T))

@@ -1,4 +1,4 @@
-"""Both error rates on spoiled pictures, beside the peer's.
+"""Both error rates on degraded pictures, beside the peer's.
 
     python benchmarks/stress.py MODEL WEIGHTS DATA... [--split test] [--most 200]
 
@@ -13,15 +13,15 @@ from versus import Contest, contest_parser
 
 STRESSES = {
     "None": degrading.unchanged,
-    **{f"JPEG {quality}": degrading.jpeg(quality) for quality in (95, 70, 50, 30)},
-    "Half size": degrading.scaled(0.5),
-    **{f"Blur, {share:.0%} of the face": degrading.blur(share) for share in (0.01, 0.02, 0.04)},
-    **{f"Exposure {stops:+} stops": degrading.exposure(stops) for stops in (-2, -1, 1, 2)},
-    **{f"Face of {width} px": degrading.face_width(width) for width in (32, 48, 64, 128, 256)},
-    **{f"{share:.0%} cut by an edge": degrading.cut_by_edge(share) for share in (0.1, 0.3)},
-    **{f"Cropped to {width} faces": degrading.cropped(width) for width in (1.8, 1.3)},
+    **{f"JPEG {quality}": degrading.jpeg(quality) for quality in (70, 30)},
+    **{f"Blur, {share:.0%} of the face": degrading.blur(share) for share in (0.02, 0.04)},
+    **{f"Exposure {stops:+} stops": degrading.exposure(stops) for stops in (-2, 1)},
+    **{f"Backlight, {2 * stops} stops": degrading.backlight(stops) for stops in (1, 2)},
+    "Haze, 60% of the contrast": degrading.haze(0.6),
+    **{f"Face of {width} px": degrading.face_width(width) for width in (32, 64)},
+    "10% cut by an edge": degrading.cut_by_edge(0.1),
+    **{f"Cropped to {width} faces": degrading.cropped(width) for width in (2, 1.6, 1.4, 1.2)},
     "Noise of 20 levels": degrading.noise(20),
-    "Grey": degrading.saturation(0),
 }
 
 
@@ -35,12 +35,12 @@ def main() -> None:
     for is_attack, pixels, box in degrading.labelled_frames(samples):
         labels.append(is_attack)
         for name, degrade in STRESSES.items():
-            spoiled = degrade(pixels, box)
-            verdicts[name].append((contest.ours(spoiled).verdict, contest.theirs(spoiled)))
+            degraded = degrade(pixels, box)
+            verdicts[name].append((contest.ours(degraded).verdict, contest.theirs(degraded)))
     attack = np.array(labels)
     print(f"{attack.sum()} attack and {(~attack).sum()} real frames\n")
     print(
-        "| Stress | Attacks passed | Real accused | Real undetermined "
+        "| Stress | Attacks passed | False positives | Real undetermined "
         "| Peer: attacks passed | Peer: real not passed |"
     )
     print("|---|--:|--:|--:|--:|--:|")

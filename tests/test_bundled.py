@@ -11,6 +11,7 @@ from facevet import Checker
 from facevet.learning.memory import read_memory
 from facevet.pipeline.model import Model, model_path
 from facevet.recipes.loading import load_recipe
+from facevet.recipes.schema import Recipe
 from tests.support import ROOT, run_facevet, shared
 from tests.support.media import write_video
 
@@ -44,7 +45,7 @@ def checker():
 def test_a_model_is_small_and_was_built_by_its_recipe(task):
     model = Model.load(task)
     assert model_path(task).stat().st_size <= 25_000_000
-    assert model.card.recipe == load_recipe(task).model_dump(mode="json")
+    assert Recipe.model_validate(model.card.recipe) == load_recipe(task)
     assert model.card.accept_below < model.card.reject_from
     assert len(read_memory(model).labels) == model.card.recipe["memory"]
 

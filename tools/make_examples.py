@@ -16,9 +16,9 @@ from facevet.faces.detection import detect_faces
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.framing import view_of
-from facevet.synthesis.presentation import SIDE, Props, made_up_attack
+from facevet.synthesis.presentation import SIDE, Props, synthetic_attack
 from facevet.synthesis.scenes import Scene
-from facevet.synthesis.swaps import made_up_swap
+from facevet.synthesis.swaps import synthetic_swap
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 PRESENTATION_SEEDS = (0, 17)
@@ -31,14 +31,14 @@ def scene_of(pixels: Pixels) -> Scene:
 
 def presented(person: Scene, other: Scene, seed: int) -> tuple[str, Pixels]:
     chance, props = Chance(seed), Props([skimage.data.coffee()], [other])
-    view, kind = made_up_attack(view_of(person, 3.2, SIDE, chance), props, chance)
+    view, kind = synthetic_attack(view_of(person, 3.2, SIDE, chance), props, chance)
     return kind, cv2.resize(paint.to_pixels(view.picture), (416, 416), None, 0, 0, cv2.INTER_CUBIC)
 
 
 def swapped(person: Scene, other: Scene, seed: int) -> Pixels:
     chance = Chance(seed)
     view, donor = (view_of(scene, 2.5, 480, chance) for scene in (other, person))
-    return paint.to_pixels(made_up_swap(view, donor, chance).picture)
+    return paint.to_pixels(synthetic_swap(view, donor, chance).picture)
 
 
 def main() -> None:

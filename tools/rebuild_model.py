@@ -10,30 +10,36 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
+from find_screens import find_screen
 from PIL import Image
 
 from facevet.audit import group_copies
-from facevet.core.types import Sample, Task
+from facevet.core.types import Box, Sample, Task
 from facevet.datasets import manifest_row, read_dataset
+from facevet.datasets.manifests import BOX_COLUMNS
 from facevet.faces.detection import detect_faces
 from facevet.faces.tones import apparent_tone
 from facevet.media.images import read_image
 from facevet.pipeline.model import model_path
 from facevet.protocols import group_ids
+from facevet.synthesis.examples import CORNER_COLUMNS
 from facevet.tables import write_table
 
 Row = dict[str, object]
 
-COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight"]
+COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight", *BOX_COLUMNS]
+CHOSEN = tomllib.loads(Path(__file__).with_name("liveness_faces.toml").read_text())
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
 SDFVD_CLIPS = set(range(1, 36)) - {10}
 # Each task sees more of the tones that it would otherwise stop more often.
 TONE_WEIGHTS = {
-    "liveness": {"light": 1.6, "medium": 0.8, "brown": 0.8, "dark": 0.8},
+    "liveness": {"light": 1, "medium": 0.8, "brown": 1, "dark": 1.4},
     "deepfake": {"light": 0.45, "medium": 0.45, "brown": 1.8, "dark": 1.8},
 }
 
@@ -57,10 +63,10 @@ def gather(task: Task, downloads: Path, work: Path) -> list[str]:
     """Copy the task's files into `work`, and name the manifests written there."""
     sources = {"wild": wild, "portraits": portraits, "sdfvd": sdfvd}
     if task == "liveness":
-        sources |= {"webcam-screens": webcam_screens, "nuaa": nuaa}
-        for path in sorted((downloads / "rooms").glob("*.jpg")):
-            if re.fullmatch("[0-9a-f]{16}", path.stem):
-                shrink(path, work / "rooms" / path.name, 400, quality=80)
+        sources |= {"phones": phones, "webcams": webcams, "development": development}
+        rooms(downloads / "rooms", work / "rooms")
+        screens = devices(downloads / "phones", work / "devices")
+        write_table(work / "devices.csv", ["path", *CORNER_COLUMNS], list(screens))
     manifests = []
     for name, rows_of in sources.items():
         manifests.append(f"{task}-{name}.csv")
@@ -72,9 +78,12 @@ def gather(task: Task, downloads: Path, work: Path) -> list[str]:
 
 
 def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
-    """Every tenth face is held out with its copies, to measure false alarms across skin tones."""
+    """Every tenth face is held out with its copies, to measure false positives by skin tone."""
     faces = [Sample(path, "bona_fide") for path in sorted(source.glob("*.jpg"))]
     for face, group in zip(faces, group_ids(group_copies(faces)), strict=True):
+        number = int(face.path.stem.rpartition("_")[2])
+        if task == "liveness" and group % 10 and number not in CHOSEN["wild"]:
+            continue
         copy(face.path, target / face.path.name)
         row: Row = {"path": face.path.name, "label": "bona_fide", "subject": f"wild-{group}"}
         pixels = read_image(face.path)
@@ -86,7 +95,7 @@ def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
 def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:
     for path in sorted(source.glob("*_front/[0-9]*.jpg")):
         shrink(path, target / path.name, 600, quality=92)
-        weight = {"liveness": 2, "deepfake": 6}[task]
+        weight = {"liveness": 1.2, "deepfake": 6}[task]
         yield {"path": path.name, "label": "bona_fide", "subject": path.stem[:3], "weight": weight}
 
 
@@ -96,25 +105,88 @@ def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
         if task == "liveness" and sample.label == "attack":
             continue
         copy(sample.path, target / sample.path.name)
-        weight = {"bona_fide": 100, "attack": 80}[sample.label]
+        weight = 11 if task == "liveness" else {"bona_fide": 100, "attack": 80}[sample.label]
         # Those held out set the thresholds.
-        split = "validation" if task == "liveness" or person % 3 == 0 else "train"
+        split = "validation" if task == "deepfake" and person % 3 == 0 else "train"
         yield manifest_row(sample) | {"path": sample.path.name, "split": split, "weight": weight}
 
 
-def webcam_screens(task: Task, source: Path, target: Path) -> Iterator[Row]:
-    for sample in read_dataset(source):
-        copy(sample.path, target / sample.name)
-        attack_type = "screen" if sample.label == "attack" else ""
-        yield {"path": sample.name, "label": sample.label, "attack_type": attack_type, "weight": 3}
+def phones(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    """Live people in whole photos, most of them with a phone in hand."""
+    for name, path in phone_photos(source).items():
+        for place, box in enumerate(CHOSEN["phones"].get(name, [])):
+            copy(path, target / f"{name}-{place}.jpg")
+            row: Row = {"path": f"{name}-{place}.jpg", "label": "bona_fide", "subject": name}
+            yield row | {"weight": 0.8} | dict(zip(BOX_COLUMNS, box, strict=True))
 
 
-def nuaa(task: Task, source: Path, target: Path) -> Iterator[Row]:
-    """Its terms keep it out of the weights: a part of its training list sets the thresholds."""
-    training_list = [sample for sample in read_dataset(source) if sample.split != "test"]
-    for sample in training_list[::6]:
-        copy(sample.path, target / sample.name)
-        yield manifest_row(sample) | {"split": "validation"}
+def webcams(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    """Live frames only: the attacks of these sets show pictures that their licences can't cover."""
+    desk = sorted(source.glob("desk/*/*.jpg"))
+    office = [*source.glob("office/*/*.mkv"), *source.glob("office/*/*detection-*male.gif")]
+    cameras = {
+        "visage": (240, sorted(source.glob("visage/[RD]*/*.jpg"))[::12]),
+        "dim": (170, sorted(source.glob("dim/*/images/*.jpg"))[::2]),
+        "office": (240, sorted(path for path in office if "-and-" not in path.name)),
+        "desk": (130, [path for path in desk if path.with_suffix(".txt").read_text()[:1] == "1"]),
+    }
+    for camera, (weight, paths) in cameras.items():
+        for place, path in enumerate(paths):
+            name = f"{camera}-{place}{path.suffix}"
+            copy(path, target / name)
+            if camera == "dim":  # Its frames were stretched to a square.
+                with Image.open(path) as image:
+                    image.resize((image.width, image.width * 3 // 4)).save(
+                        target / name, quality=95
+                    )
+            row: Row = {"path": name, "label": "bona_fide", "subject": camera}
+            yield row | {"weight": round(weight / len(paths), 2)}
+
+
+def development(task: Task, source: Path, target: Path) -> Iterator[Row]:
+    """Their terms keep these sets out of the weights. They set the thresholds."""
+    for folder in *sorted(source.glob("camera-*")), source / "celeba-spoof", source / "selfies":
+        for sample in read_dataset(folder)[:: 1 if folder.name == "selfies" else 3]:
+            name = f"{folder.name}/{sample.name}"
+            copy(sample.path, target / name)
+            yield {
+                "path": name,
+                "label": sample.label,
+                "subject": folder.name,
+                "split": "validation",
+            }
+
+
+def rooms(source: Path, target: Path) -> None:
+    for path in sorted(source.glob("*.jpg")):
+        if re.fullmatch("[0-9a-f]{16}", path.stem):
+            shrink(path, target / path.name, 400, quality=80)
+            if detect_faces(read_image(target / path.name)):
+                (target / path.name).unlink()
+
+
+def devices(source: Path, target: Path) -> Iterator[Row]:
+    """The photos that show a whole screen and no face."""
+    for name, path in phone_photos(source).items():
+        labels = (path.parents[1] / "labels" / f"{path.stem}.txt").read_text().split()
+        boxes = np.array(labels, float).reshape(-1, 5)[:, 1:]
+        shrink(path, photo := target / f"{name}.jpg", 512, quality=92)
+        pixels, corners = read_image(photo), None
+        if len(boxes):
+            middle, size = max(boxes, key=lambda box: box[2] * box[3]).reshape(2, 2)
+            box = np.array([middle - size / 2, size]) * pixels.shape[1::-1]
+            corners = find_screen(pixels, Box(*np.ceil(box).astype(int).ravel().tolist()))
+        if corners is None or detect_faces(pixels):
+            photo.unlink()
+            continue
+        cells = dict(zip(CORNER_COLUMNS, corners.ravel().tolist(), strict=True))
+        yield {"path": f"{target.name}/{photo.name}"} | cells
+
+
+def phone_photos(source: Path) -> dict[str, Path]:
+    """The set has each photo at two sizes. These are the larger."""
+    by_size = sorted(source.rglob("images/*.jpg"), key=lambda path: path.stat().st_size)
+    return dict(sorted({path.name[:16]: path for path in by_size}.items()))
 
 
 def copy(source: Path, target: Path) -> None:

@@ -9,22 +9,27 @@ from hypothesis import strategies as st
 from joblib import parallel_config
 
 from facevet.core.errors import DataError, RecipeError
-from facevet.core.types import Sample
+from facevet.core.types import Box, Face, Sample
 from facevet.faces.detection import detect_faces
 from facevet.pipeline.card import InputSpec
+from facevet.synthesis.camera import as_photo, as_video
 from facevet.synthesis.chance import Chance
-from facevet.synthesis.codecs import as_photo, as_video
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.examples import synthesise
-from facevet.synthesis.framing import view_of
-from facevet.synthesis.presentation import Props
-from facevet.synthesis.scenes import scene_around, widened, with_person
+from facevet.synthesis.framing import moved, slant, view_of
+from facevet.synthesis.presentation import KINDS, SIDE, Props, synthetic_attack
+from facevet.synthesis.scenes import scene_around, scenes_of, widened, with_person
+from facevet.synthesis.screens import Device, on_device
 from facevet.synthesis.settings import Synthesis
 from facevet.synthesis.shares import draw_pairs
-from facevet.synthesis.swaps import made_up_swap
+from facevet.synthesis.swaps import synthetic_swap
 from tests.support.media import portrait, save
 
 SPECS = {"face": InputSpec(crop="square", scale=2.5, size=32, colour="rgb", resize="area")}
+GREEN_DEVICE = Device(
+    np.full((120, 120, 3), (0, 255, 0), np.uint8),
+    np.array([[40, 35], [80, 35], [80, 85], [40, 85]], np.float32),
+)
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -49,9 +54,9 @@ def files(tmp_path):
 
 
 @pytest.mark.parametrize(("shoot", "context"), [(presentation_shot, 2.5), (swap_shot, 1.3)])
-@pytest.mark.parametrize("made_up", [False, True])
-def test_the_box_follows_the_face(scene, props, shoot, context, made_up):
-    shots = [shoot(scene, made_up, context, props, Chance(seed)) for seed in range(20)]
+@pytest.mark.parametrize("synthetic", [False, True])
+def test_the_box_follows_the_face(scene, props, shoot, context, synthetic):
+    shots = [shoot(scene, synthetic, context, props, Chance(seed)) for seed in range(20)]
     misses = [
         np.hypot(*np.subtract(faces[0].box.centre, shot.face.box.centre)) / shot.face.box.width
         for shot in shots
@@ -59,7 +64,7 @@ def test_the_box_follows_the_face(scene, props, shoot, context, made_up):
     ]
     assert len(misses) >= 15
     assert np.median(misses) < 0.12
-    assert all(bool(shot.attack_type) == made_up for shot in shots)
+    assert all(bool(shot.attack_type) == synthetic for shot in shots)
 
 
 def test_a_widened_scene_has_more_room_and_the_same_one_face(scene):
@@ -74,7 +79,7 @@ def test_a_widened_scene_has_more_room_and_the_same_one_face(scene):
 def test_a_swap_changes_the_face_and_leaves_its_surroundings(scene, seed):
     chance = Chance(seed)
     view, donor = (view_of(scene, 2.2, 160, chance) for _ in range(2))
-    change = np.abs(made_up_swap(view, donor, chance).picture - view.picture).mean(axis=2)
+    change = np.abs(synthetic_swap(view, donor, chance).picture - view.picture).mean(axis=2)
     y, x = np.indices(change.shape)
     distance = np.hypot(x - view.face.box.centre[0], y - view.face.box.centre[1]) / view.face_side
     assert change[distance < 0.3].mean() > 0.002
@@ -99,7 +104,7 @@ def test_a_codec_keeps_the_size_and_the_colours(codec, side, seed):
     assert np.abs(change.mean(axis=(0, 1))).max() < 5
 
 
-def test_weights_count_and_made_up_attacks_fill_what_a_source_lacks():
+def test_weights_count_and_synthetic_attacks_fill_what_a_source_lacks():
     samples = [
         Sample(Path("a"), "bona_fide", source="faces"),
         Sample(Path("b"), "bona_fide", source="pairs", columns={"weight": "2"}),
@@ -160,3 +165,67 @@ def test_missing_backgrounds_and_faces_get_a_remedy(files, tmp_path):
         synthesise(files, Synthesis(attacks="presentation"), SPECS, 1, tmp_path)
     with parallel_config("sequential"), pytest.raises(DataError, match="bona fide faces"):
         synthesise(files[1:], Synthesis(attacks="swap"), SPECS, 1, tmp_path)
+
+
+def test_a_stated_box_chooses_the_face(tmp_path):
+    large = portrait()
+    small = np.pad(large[::2, ::2], ((0, len(large) - len(large[::2])), (0, 0), (0, 0)))
+    both = np.hstack([large, small])
+    path = save(tmp_path / "two.png", both)
+    first, second = detect_faces(both)
+    for stated, wanted in (None, first), (Face(second.box), second):
+        [scene] = scenes_of(Sample(path, "bona_fide", face=stated), 1, 2, 1000)
+        assert scene.face.box[2:] == pytest.approx(wanted.box[2:], abs=2)
+        assert len(scene.face.landmarks) == 5
+    assert not scenes_of(Sample(path, "bona_fide", face=Face(Box(0, 0, 9, 9))), 1, 2, 1000)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(seed=seeds, context=st.floats(1.15, 4))
+def test_every_kind_of_attack_changes_the_view_and_keeps_its_face(scene, kind, seed, context):
+    chance = Chance(seed)
+    view = view_of(scene, context, SIDE, chance)
+    props = Props([skimage.data.coffee()], [scene], [GREEN_DEVICE])
+    shown, attack_type = synthetic_attack(view, props, chance, kind)
+    assert attack_type == ("print" if kind in ("mask", "held paper", "filling paper") else "screen")
+    assert np.isfinite(shown.picture).all()
+    assert not np.allclose(shown.picture, view.picture, atol=0.02)
+    assert shown.face.box.centre == pytest.approx(view.face.box.centre, abs=0.2 * view.face_side)
+
+
+@given(seed=seeds)
+def test_a_device_shows_the_face_on_its_screen_and_keeps_its_body(scene, seed):
+    chance = Chance(seed)
+    view = view_of(widened(scene), 5, SIDE, chance)
+    picture = on_device(view, GREEN_DEVICE, skimage.data.coffee(), chance)
+    is_body = (picture[..., 1] > 0.4) & (picture[..., [0, 2]].max(axis=2) < 0.02)
+    x, y = map(round, view.face.box.centre)
+    assert is_body.mean() > 0.1
+    assert not is_body[y - 5 : y + 5, x - 5 : x + 5].any()
+
+
+@given(seed=seeds)
+def test_a_slant_leaves_the_face_in_its_place(scene, seed):
+    view = view_of(scene, 3, SIDE, Chance(seed))
+    slanted = moved(view.face, slant(view, Chance(seed)))
+    assert slanted.box.centre == pytest.approx(view.face.box.centre, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("corners", "good"),
+    [("9,9,99,9,99,99,9,99", True), ("9,9,9,99,99,99,99,9", False), ("9,9,a,9,99,99,9,", False)],
+)
+def test_devices_are_read_from_a_table_of_corners(files, tmp_path, corners, good):
+    save(tmp_path / "phone.png", GREEN_DEVICE.pixels)
+    table = tmp_path / "devices.csv"
+    table.write_text(f"path,x1,y1,x2,y2,x3,y3,x4,y4\nphone.png,{corners}\n")
+    drawn = Synthesis(attacks="presentation", rows=60, backgrounds=str(tmp_path / "rooms"))
+    real = drawn.model_copy(update={"devices": str(table)})
+    with parallel_config("sequential"):
+        if not good:
+            with pytest.raises(DataError, match="clockwise"):
+                synthesise(files, real, SPECS, 1, tmp_path)
+            return
+        rows = (synthesise(files, one, SPECS, 1, tmp_path).inputs["face"] for one in (drawn, real))
+        without, with_device = ((row[..., 1] > row[..., 0] + 60.0).mean() for row in rows)
+    assert with_device > without + 0.01

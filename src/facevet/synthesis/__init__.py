@@ -1,1 +1,1 @@
-"""Made-up attacks for training."""
+"""Synthetic attacks for training."""

@@ -1,9 +1,12 @@
-"""What cameras do. Both classes get the same, so it tells a model nothing."""
+"""What cameras and codecs do. Both classes get the same, so it tells a model nothing."""
 
+import io
 import math
 
+import av
 import cv2
 import numpy as np
+from PIL import Image
 
 from facevet.core.types import Pixels
 from facevet.synthesis import paint
@@ -72,3 +75,27 @@ def _focused(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
 def _noise(side: int, chance: Chance) -> Canvas:
     coarse = paint.resized(chance.grain(round(side / chance.between(1, 2))), side)
     return paint.recoloured(coarse, chance.log_between(0.004, 0.05), 0, chance.between(0, 1))
+
+
+def as_photo(pixels: Pixels, chance: Chance) -> Pixels:
+    # WebP smears where JPEG blocks.
+    options = {"format": "WEBP", "method": 0} if chance.happens(0.3) else {"format": "JPEG"}
+    encoded = io.BytesIO()
+    quality = round(100 - chance.log_between(5, 70))
+    Image.fromarray(pixels).save(encoded, quality=quality, **options)
+    return np.asarray(Image.open(encoded))
+
+
+def as_video(pixels: Pixels, chance: Chance) -> Pixels:
+    """A square picture as an H.264 key frame, which wipes out skin texture as a swapper does."""
+    side = len(pixels)
+    even = np.pad(pixels, ((0, side % 2), (0, side % 2), (0, 0)), "edge")
+    encoder = av.VideoCodecContext.create("libx264", "w")
+    decoder = av.VideoCodecContext.create("h264", "r")
+    encoder.width = encoder.height = len(even)
+    encoder.pix_fmt = "yuv420p"
+    encoder.thread_count = decoder.thread_count = 1
+    encoder.options = {"qp": str(chance.whole(22, 40)), "preset": "veryfast"}
+    packets = encoder.encode(av.VideoFrame.from_ndarray(even, "rgb24")) + encoder.encode()
+    [frame] = [frame for packet in [*packets, None] for frame in decoder.decode(packet)]
+    return np.asarray(frame.to_ndarray(format="rgb24")[:side, :side], np.uint8)

@@ -1,27 +1,27 @@
 """One training row from one scene."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from facevet.core.types import Box, Face, Pixels
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.crops import prepare
-from facevet.synthesis.camera import filmed
+from facevet.synthesis import paint
+from facevet.synthesis.camera import as_photo, as_video, filmed
 from facevet.synthesis.chance import Chance
-from facevet.synthesis.codecs import as_photo, as_video
 from facevet.synthesis.framing import View, moved, tilt, view_of, warped
-from facevet.synthesis.presentation import Props, as_seen, live_view, made_up_attack
+from facevet.synthesis.presentation import Props, as_seen, hazy, live_view, synthetic_attack
 from facevet.synthesis.scenes import Scene, widened
-from facevet.synthesis.swaps import made_up_swap, softened
+from facevet.synthesis.swaps import softened, synthetic_swap
 
 _TIGHTEST_CONTEXT = 1.15
 
 
 @dataclass(frozen=True)
 class Shot:
-    """A camera's picture, its face, and the kind of attack if one was made up."""
+    """A camera's picture, its face, and the kind of attack if one was synthesised."""
 
     pixels: Pixels
     face: Face
@@ -32,34 +32,42 @@ class Shot:
 
 
 def presentation_shot(
-    scene: Scene, made_up: bool, context: float, props: Props, chance: Chance
+    scene: Scene, synthetic: bool, context: float, props: Props, chance: Chance, kind: str = ""
 ) -> Shot:
     if chance.happens(0.45):
-        context = chance.between(min(_TIGHTEST_CONTEXT, context), context)
-    if scene.person is not None and chance.happens(0.55):
-        # Most training faces come as tight crops, while a webcam shows much of the room.
+        context = chance.log_between(min(_TIGHTEST_CONTEXT, context), context)
+    if scene.person is not None and chance.happens(0.35):
+        # Many training faces come as tight crops, while a webcam shows much of the room.
         scene = widened(scene)
     view = live_view(scene, context * chance.between(1, 1.1), props, chance)
+    # Close views mostly come from phones, whose cameras are better than webcams.
+    harshness = chance.pick([0.3, 0.3, 0.6] if view.is_tight else [0.3, 0.6, 1])
     own = chance.branch()
     view, attack_type = (
-        made_up_attack(view, props, own) if made_up else (as_seen(view, props, own), "")
+        synthetic_attack(view, props, own, kind) if synthetic else (as_seen(view, props, own), "")
     )
-    return _shot(view, attack_type, chance, harshness=1, codec=as_photo)
+    if chance.happens(0.15):
+        view = replace(view, picture=hazy(view.picture, chance))
+    elif chance.happens(0.12):
+        # A cheap camera in a dark room crushes the shadows.
+        black = chance.between(0.08, 0.25)
+        view = replace(view, picture=paint.recoloured(view.picture, 1 + black, -black).clip(0))
+    return _shot(view, attack_type, chance, harshness, as_photo)
 
 
-def swap_shot(scene: Scene, made_up: bool, context: float, props: Props, chance: Chance) -> Shot:
+def swap_shot(scene: Scene, synthetic: bool, context: float, props: Props, chance: Chance) -> Shot:
     context *= 1.15
     face_side = min(scene.face_side, chance.log_between(60, 500))
     view = view_of(scene, context, round(context * face_side), chance)
     own = chance.branch()
-    if made_up:
-        view = made_up_swap(view, view_of(own.pick(props.people), context, view.side, own), own)
+    if synthetic:
+        view = synthetic_swap(view, view_of(own.pick(props.people), context, view.side, own), own)
     view = softened(view, chance)
     if chance.happens(0.4):
         matrix = tilt(view, chance, degrees=15, skew=0.02)
         view = View(warped(view.picture, matrix), moved(view.face, matrix))
     harshness, codec = chance.pick([0.4, 0.7, 1]), chance.pick([as_photo, as_video])
-    return _shot(view, "face_swap" if made_up else "", chance, harshness, codec)
+    return _shot(view, "face_swap" if synthetic else "", chance, harshness, codec)
 
 
 def _shot(

@@ -1,7 +1,7 @@
 """A training set drawn from the training files, as pairs of a bona fide row and an attack."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,24 +18,28 @@ from facevet.media.folders import find_media
 from facevet.media.images import read_image
 from facevet.pipeline.card import InputSpec
 from facevet.protocols import block_ids
-from facevet.synthesis.chance import Chance
+from facevet.synthesis.chance import Chance, Item
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import Scene, scenes_of, with_person
+from facevet.synthesis.screens import Device
 from facevet.synthesis.settings import Synthesis
 from facevet.synthesis.shares import Pair, draw_pairs
+from facevet.tables import read_table
 
 log = logging.getLogger(__name__)
 
+CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in range(1, 5) for axis in "xy")
+
 _LARGEST_FACE = {"presentation": 140, "swap": 280}
-_ROOM_SIDE = 320
+_ROOM_SIDE, _DEVICE_SIDE = 320, 512
 _ROWS_A_TASK = 256
-_PROPS_A_TASK = 24
+_PROPS_A_TASK = 32
 
 
 class Order(NamedTuple):
     scene: Scene
-    made_up: bool
+    synthetic: bool
     seed: int
     """Shared by a pair, whose rows then have the same framing and camera."""
 
@@ -50,7 +54,9 @@ def synthesise(
     """Equal arguments give equal rows, however many cores draw them."""
     context = max(spec.scale for spec in specs.values())
     with Parallel(n_jobs=-1, return_as="generator", max_nbytes=None) as parallel:
-        rooms = list(parallel(delayed(_room)(path) for path in _background_paths(settings)))
+        paths = _background_paths(settings)
+        rooms = [_picture(path, _ROOM_SIDE, "backgrounds")[0] for path in paths]
+        devices = list(_devices(settings))
         found = parallel(delayed(_scenes)(sample, settings, context) for sample in samples)
         scenes = list(track(found, "Finding faces", len(samples)))
         usable = [index for index, each in enumerate(scenes) if each]
@@ -74,25 +80,25 @@ def synthesise(
         tasks = (
             delayed(_draw)(
                 orders[start : start + _ROWS_A_TASK],
-                _some_props(rooms, people, Chance(seed, 1, start)),
+                _some_props(Props(rooms, people, devices), Chance(seed, 1, start)),
                 settings,
                 specs,
             )
             for start in starts
         )
-        writer, made_up_types, face_sizes = RowWriter(folder), [], []
-        for inputs, types, sizes in track(parallel(tasks), "Making up attacks", len(starts)):
+        writer, synthetic_types, face_sizes = RowWriter(folder), [], []
+        for inputs, types, sizes in track(parallel(tasks), "Synthesising attacks", len(starts)):
             writer.append(inputs)
-            made_up_types += types
+            synthetic_types += types
             face_sizes += sizes
 
-    drawn, made_up = np.ravel(pairs), [order.made_up for order in orders]
+    drawn, synthetic = np.ravel(pairs), [order.synthetic for order in orders]
     real_types = np.array([sample.attack_type for sample in samples])[drawn]
     return Examples(
         inputs=writer.finish(),
         labels=np.arange(len(drawn)) % 2,
         groups=np.array(block_ids(samples))[drawn],
-        attack_types=np.where(made_up, made_up_types, real_types),
+        attack_types=np.where(synthetic, synthetic_types, real_types),
         face_sizes=np.array(face_sizes),
         paired=True,
     )
@@ -118,13 +124,29 @@ def _background_paths(settings: Synthesis) -> list[Path]:
     return paths
 
 
-def _room(path: Path) -> Pixels:
+def _picture(path: Path, side: int, setting: str) -> tuple[Pixels, float]:
+    """Reduced until its shorter side is at most `side`, and the scale that this took."""
     try:
         pixels = read_image(path)
     except MediaError as error:
-        raise DataError(f"{path}: {error} Remove it from the backgrounds.") from error
-    scale = min(_ROOM_SIDE / min(pixels.shape[:2]), 1)
-    return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        raise DataError(f"{path}: {error} Remove it from the {setting}.") from error
+    scale = min(side / min(pixels.shape[:2]), 1)
+    return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), scale
+
+
+def _devices(settings: Synthesis) -> Iterator[Device]:
+    if settings.attacks != "presentation" or not settings.devices:
+        return
+    table = read_table(Path(settings.devices), ("path", *CORNER_COLUMNS))
+    for row in table:
+        try:
+            corners = np.array([row[name] for name in CORNER_COLUMNS], np.float32).reshape(4, 2)
+        except ValueError:
+            corners = np.zeros((4, 2), np.float32)
+        if not (cv2.contourArea(corners, oriented=True) > 0 and cv2.isContourConvex(corners)):
+            raise table.error(row, "give the screen's four corners, clockwise from the top left.")
+        pixels, scale = _picture(table.path.parent / row["path"], _DEVICE_SIDE, "devices")
+        yield Device(pixels, corners * scale)
 
 
 def _scenes(sample: Sample, settings: Synthesis, context: float) -> list[Scene]:
@@ -139,12 +161,13 @@ def _scenes(sample: Sample, settings: Synthesis, context: float) -> list[Scene]:
     return [with_person(scene) for scene in scenes] if movable else scenes
 
 
-def _some_props(rooms: Sequence[Pixels], people: Sequence[Scene], chance: Chance) -> Props:
+def _some_props(props: Props, chance: Chance) -> Props:
     """A few of each: sending them all to every worker would cost more than the drawing."""
-    return Props(
-        [chance.pick(rooms) for _ in range(_PROPS_A_TASK if rooms else 0)],
-        [chance.pick(people) for _ in range(_PROPS_A_TASK)],
-    )
+
+    def some(items: Sequence[Item]) -> list[Item]:
+        return [chance.pick(items) for _ in range(_PROPS_A_TASK if items else 0)]
+
+    return Props(some(props.rooms), some(props.people), some(props.devices))
 
 
 def _draw(
@@ -156,7 +179,9 @@ def _draw(
     cv2.setNumThreads(1)
     shoot = presentation_shot if settings.attacks == "presentation" else swap_shot
     context = max(spec.scale for spec in specs.values())
-    shots = [shoot(scene, made_up, context, props, Chance(seed)) for scene, made_up, seed in orders]
+    shots = [
+        shoot(scene, synthetic, context, props, Chance(seed)) for scene, synthetic, seed in orders
+    ]
     rows = [shot.inputs(specs) for shot in shots]
     inputs = {name: np.stack([row[name] for row in rows]) for name in specs}
     return inputs, [shot.attack_type for shot in shots], [shot.face.box[2:] for shot in shots]

@@ -1,14 +1,14 @@
 """Square views of a face at chosen distances and tilts."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from facevet.core.types import Box, Face
+from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
-from facevet.synthesis.paint import to_canvas
 from facevet.synthesis.scenes import Scene
 
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
@@ -30,6 +30,11 @@ class View:
     def face_side(self) -> float:
         return math.sqrt(self.face.box.area)
 
+    @property
+    def is_tight(self) -> bool:
+        """As in a close selfie, or a picture that was cropped to hide an attack's edges."""
+        return self.side < 1.9 * self.face_side
+
 
 def view_of(scene: Scene, context: float, side: int, chance: Chance) -> View:
     """A view `context` faces wide, or as wide as the scene allows, mirrored half the time."""
@@ -48,7 +53,7 @@ def view_of(scene: Scene, context: float, side: int, chance: Chance) -> View:
         square = cv2.resize(
             pixels[y : y + extent, x : x + extent], (side, side), None, 0, 0, method
         )
-        return to_canvas(cv2.flip(square, 1) if mirrored else square)
+        return paint.to_canvas(cv2.flip(square, 1) if mirrored else square)
 
     scale = side / extent
     matrix = np.array([[scale, 0, -x * scale], [0, scale, -y * scale], [0, 0, 1]])
@@ -69,8 +74,32 @@ def tilt(view: View, chance: Chance, degrees: float, skew: float) -> np.ndarray:
     return lean @ np.vstack([turn, [0, 0, 1]])
 
 
-def warped(picture: Canvas, matrix: np.ndarray) -> Canvas:
-    return cv2.warpPerspective(picture, matrix, picture.shape[:2], borderMode=cv2.BORDER_REFLECT)
+def slant(view: View, chance: Chance) -> np.ndarray:
+    """A homography that shows a flat picture from the side, which narrows the face on it."""
+    angle, narrowing = (
+        chance.pick([0, 0, math.pi / 2]) + chance.within(0.4),
+        chance.between(0.68, 1),
+    )
+    way = np.array([math.cos(angle), math.sin(angle)])
+    lean, shift = np.eye(3), np.eye(3)
+    lean[:2, :2] = (np.eye(2) - np.outer(way, way) * (1 - narrowing)) / narrowing**0.8
+    lean[2, :2] = way * chance.within(1.3) * (1 - narrowing) / view.side
+    shift[:2, 2] = view.face.box.centre
+    return shift @ lean @ np.linalg.inv(shift)
+
+
+def close_up(view: View, chance: Chance) -> View:
+    """As a wide lens at arm's length shows a face: a larger nose, and narrower sides."""
+    (x, y), (middle_x, middle_y) = paint.grid(view.side), view.face.box.centre
+    x, y = x - middle_x, y - middle_y
+    pull = -paint.glow(view.side, view.face.box.centre, view.face_side * 0.55)
+    pull *= chance.between(0.08, 0.25)
+    return replace(view, picture=paint.displaced(view.picture, x * pull, y * pull))
+
+
+def warped(picture: Canvas, matrix: np.ndarray, side: int | None = None) -> Canvas:
+    size = (side or len(picture),) * 2
+    return cv2.warpPerspective(picture, matrix, size, borderMode=cv2.BORDER_REFLECT)
 
 
 def moved(face: Face, matrix: np.ndarray) -> Face:
@@ -91,4 +120,4 @@ def backdrop(picture: np.ndarray, side: int, chance: Chance) -> Canvas:
     extent = max(round(min(height, width) * chance.between(0.35, 1)), 1)
     x, y = chance.whole(0, width - extent), chance.whole(0, height - extent)
     square = cv2.resize(picture[y : y + extent, x : x + extent], (side, side))
-    return to_canvas(cv2.flip(square, 1) if chance.happens(0.5) else square)
+    return paint.to_canvas(cv2.flip(square, 1) if chance.happens(0.5) else square)

@@ -1,36 +1,49 @@
-"""Made-up presentation attacks, and the live scenes that must not be taken for them."""
+"""Synthetic presentation attacks, and the live scenes that must not be taken for them."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from facevet.core.types import Pixels
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
-from facevet.synthesis.framing import View, backdrop, moved, tilt, view_of, warped
+from facevet.synthesis.framing import View, backdrop, close_up, moved, slant, tilt, view_of, warped
 from facevet.synthesis.held import Held, fingers, skin_of
 from facevet.synthesis.prints import cut_out, filling_paper, on_paper
 from facevet.synthesis.scenes import Scene
-from facevet.synthesis.screens import filling_screen, on_screen
+from facevet.synthesis.screens import Device, filling_screen, on_device, on_screen, with_captions
 
 SIDE = 208
 """The effects' sizes in pixels suit a view this wide."""
 
+KINDS = {
+    "real device": 0.18,
+    "held screen": 0.14,
+    "filling screen": 0.18,
+    "held paper": 0.27,
+    "filling paper": 0.06,
+    "mask": 0.17,
+}
+"""Each kind's share of the attacks. Without photos of devices, drawn ones take their share."""
 
-@dataclass(frozen=True)
-class Props:
-    """Empty rooms, and other people to hold an attack or lend a face."""
+
+class Props(NamedTuple):
+    """Empty rooms, other people to hold an attack or lend a face, and photos of devices."""
 
     rooms: Sequence[Pixels]
     people: Sequence[Scene]
+    devices: Sequence[Device] = ()
 
 
 def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> View:
     """A person, perhaps moved to another room and relit. Attacks show such views too, so neither
     the rooms nor the seams of the move say anything about the class."""
     view = view_of(scene, context, SIDE, chance)
+    if view.side < 2.4 * view.face_side and chance.happens(0.4):
+        view = close_up(view, chance)
     if view.person is None:
         return view
     picture = view.picture
@@ -55,7 +68,7 @@ def as_seen(view: View, props: Props, chance: Chance) -> View:
     if chance.happens(0.5):
         # Published photos are more vivid than a room before a webcam.
         picture = paint.recoloured(picture, saturation=chance.between(0.55, 0.9))
-    if view.person is not None and chance.happens(0.2):
+    if view.person is not None and chance.happens(0.27):
         picture = _backlit(picture, view.person, chance)
     if chance.happens(0.08):
         x, y, width, height = view.face.box
@@ -72,51 +85,77 @@ def as_seen(view: View, props: Props, chance: Chance) -> View:
         )
         hand, mask = fingers(SIDE, edges, skin_of(view), chance)
         picture = paint.over(hand, picture, mask)
-    return _tilted(replace(view, picture=picture), chance)
+    view = _tilted(replace(view, picture=picture), chance)
+    if chance.happens(0.04):
+        # Call software and editors write over live people too.
+        view = replace(view, picture=with_captions(view.picture, (0, 0, SIDE, SIDE), view, chance))
+    return view
 
 
-def made_up_attack(view: View, props: Props, chance: Chance) -> tuple[View, str]:
-    """The view shown on a screen or on paper, and which of the two."""
-    if chance.happens(0.58):
-        room = chance.pick(props.rooms)
-        if chance.happens(0.25):
-            return _tilted(
-                replace(view, picture=filling_screen(view, room, chance)), chance
-            ), "screen"
-        return _staged(view, on_screen(view, room, chance), props, chance, dim=0.55), "screen"
-    if chance.happens(0.12):
-        return _tilted(replace(view, picture=filling_paper(view, chance)), chance), "print"
-    if chance.happens(0.2):
+def synthetic_attack(view: View, props: Props, chance: Chance, kind: str = "") -> tuple[View, str]:
+    """The view shown on a screen or on paper, and which of the two. `kind` is one of `KINDS`."""
+    kind = kind or chance.generator.choice(list(KINDS), p=list(KINDS.values()))
+    room = chance.pick(props.rooms)
+    if kind == "mask":
         return _worn(view, props, chance), "print"
-    return _staged(view, on_paper(view, chance), props, chance, dim=0.8), "print"
+    if kind == "real device" and props.devices:
+        picture = on_device(view, chance.pick(props.devices), room, chance)
+    elif kind == "filling screen":
+        picture = filling_screen(view, room, chance)
+    elif kind == "filling paper":
+        picture = filling_paper(view, chance)
+    elif kind == "held paper":
+        picture = _staged(on_paper(view, chance), props, chance, dim=0.8)
+    else:
+        picture = _staged(on_screen(view, room, chance), props, chance, dim=0.55)
+    if view.is_tight and chance.happens(0.7):
+        # A copy that fills the view is enlarged, and has lost the finest detail.
+        picture = paint.blurred(picture, view.face_side * chance.between(0.005, 0.014))
+    shown = _tilted(replace(view, picture=picture), chance, flat=chance.happens(0.45))
+    return shown, "print" if "paper" in kind else "screen"
+
+
+def hazy(picture: Canvas, chance: Chance) -> Canvas:
+    """A smeared lens scatters the brightest light over everything, and lifts the blacks."""
+    scattered = paint.blurred(picture.clip(0, 1) ** 3, chance.log_between(12, 60))
+    veil = paint.recoloured(scattered, chance.between(0.2, 0.9), chance.between(0, 0.2), 0.4)
+    return picture + (1 - picture.clip(0, 1)) * veil.clip(0, 0.55)
 
 
 def _backlit(picture: Canvas, foreground: Canvas, chance: Chance) -> Canvas:
     """A window burns out part of the room, and its glare veils what is before it."""
-    room = 1 - paint.blurred(foreground, chance.between(0.8, 2))
-    slope = paint.ramp(SIDE, chance.between(-math.pi - 0.3, 0.3)) + chance.between(-0.2, 0.5)
+    room = 1 - paint.blurred(foreground, chance.log_between(0.8, 5))
+    slope = paint.ramp(SIDE, chance.between(-math.pi - 0.3, 0.3)) + chance.between(-0.2, 0.8)
     lit = room * (0.5 + slope * chance.log_between(2, 30)).clip(0, 1)
     daylight = np.exp(np.array([-1, 0, 1], np.float32) * chance.between(-0.05, 0.2))
     burnt = paint.recoloured(picture, chance.log_between(1.5, 4), daylight * chance.between(0, 0.7))
-    picture = paint.over(burnt, picture * chance.log_between(0.55, 1.3), lit)
+    picture = paint.over(burnt, picture * chance.log_between(0.35, 1.2), lit)
     glare = paint.blurred((picture - 0.8).clip(0, 0.6), chance.log_between(5, 45))
     picture = picture.clip(0, 1)
     return picture + (1 - picture) * glare * daylight * chance.between(0.2, 1.3)
 
 
-def _tilted(view: View, chance: Chance) -> View:
+def _tilted(view: View, chance: Chance, flat: bool = False) -> View:
     matrix = tilt(view, chance, degrees=16, skew=0.035)
+    if flat:
+        matrix = matrix @ slant(view, chance)
     return View(warped(view.picture, matrix), moved(view.face, matrix))
 
 
-def _staged(view: View, held: Held, props: Props, chance: Chance, dim: float) -> View:
+def _staged(held: Held, props: Props, chance: Chance, dim: float) -> Canvas:
     """Hold a thing up in a room. A camera that exposes for it may darken the room to `dim`."""
-    holder = view_of(chance.pick(props.people), chance.between(1.5, 3), SIDE, chance)
-    if chance.happens(0.45):
-        shift = np.array(
-            [[1, 0, chance.within(0.5) * SIDE], [0, 1, chance.between(-0.5, 0.1) * SIDE], [0, 0, 1]]
-        )
-        behind = paint.blurred(warped(holder.picture, shift), chance.between(0.4, 1.8))
+    holder = view_of(chance.pick(props.people), chance.between(2, 4), SIDE, chance)
+    if props.devices and chance.happens(0.25):
+        # It covers the device, and so borrows the real hand that held that.
+        left, top, right, bottom = held.edges
+        inset = min(right - left, bottom - top) * 0.12
+        covered = left + inset, top + 2 * inset, right - inset, bottom - 2 * inset
+        behind = chance.pick(props.devices).placed(covered, SIDE, chance)
+    elif chance.happens(0.6):
+        # Before the holder's face or chest.
+        x, y = chance.within(0.3) * SIDE, chance.between(-0.6, 0.1) * SIDE
+        shift = np.array([[1.5, 0, x - SIDE / 4], [0, 1.5, y], [0, 0, 1]])
+        behind = paint.blurred(warped(holder.picture, shift), chance.between(0.4, 1.5))
     else:
         behind = _room(props, chance)
     behind = paint.recoloured(behind, chance.log_between(dim, 1.4), 0, chance.between(0.5, 1.05))
@@ -127,34 +166,38 @@ def _staged(view: View, held: Held, props: Props, chance: Chance, dim: float) ->
     picture = paint.over(
         held.picture, behind, paint.blurred(held.outline, chance.between(0.3, 1.2))
     )
-    if chance.happens(0.1):
+    if chance.happens(0.15):
         # Or else a window in view would vouch for an attack.
         picture = _backlit(picture.clip(0, 1), held.outline, chance)
     if chance.happens(0.55):
         hand, mask = fingers(SIDE, held.edges, skin_of(holder), chance)
         # Fingers mostly lie behind a phone and only their tips come round it.
         picture = paint.over(hand, picture, mask * (1 - held.outline * chance.happens(0.35)))
-    return _tilted(replace(view, picture=picture), chance)
+    return picture
 
 
 def _worn(view: View, props: Props, chance: Chance) -> View:
-    """A cut-out face before someone's own."""
-    mask = cut_out(view, chance)
-    wearer = view_of(chance.pick(props.people), 4, SIDE, chance) if chance.happens(0.7) else view
-    scale = view.face_side / wearer.face_side * chance.between(0.85, 1.1)
-    shift = np.subtract(view.face.box.centre, np.multiply(wearer.face.box.centre, scale))
-    behind = warped(
-        wearer.picture, np.array([[scale, 0, shift[0]], [0, scale, shift[1]], [0, 0, 1]])
-    )
-    shadow = np.roll(
-        paint.blurred(mask.outline, 2.5), (chance.whole(1, 5), chance.whole(-3, 3)), (0, 1)
-    )
-    behind = behind * paint.rgb(1 - shadow * chance.between(0.1, 0.6))
+    """The person behind a paper face: another's, or their own."""
+    other = view_of(chance.pick(props.people), 2.2, SIDE, chance)
+    printed = other if chance.happens(0.65) else view
+    scale = view.face_side / printed.face_side * chance.between(0.95, 1.2)
+    matrix = np.diag([scale, scale, 1])
+    matrix[:2, 2] = view.face.box.centre - np.multiply(printed.face.box.centre, scale)
+    matrix[:2, 2] += view.face_side * chance.generator.uniform(-0.06, 0.06, 2)
+    printed = View(warped(printed.picture, matrix), moved(printed.face, matrix))
+    if chance.happens(0.6):
+        # The room's light falls on the paper too.
+        gain = (skin_of(view) + 0.1) / (skin_of(printed) + 0.1)
+        printed = replace(printed, picture=paint.recoloured(printed.picture, gain**0.7))
+    mask = cut_out(printed, chance)
+    offset = np.round(view.face_side * chance.generator.uniform([0, -0.05], [0.08, 0.05]))
+    shadow = np.roll(paint.blurred(mask.outline, view.face_side / 30), offset.astype(int), (0, 1))
+    behind = view.picture * paint.rgb(1 - shadow * chance.between(0.2, 0.8))
     picture = paint.over(mask.picture, behind, mask.outline)
-    if chance.happens(0.5):
-        hand, grip = fingers(SIDE, mask.edges, skin_of(wearer), chance)
+    if chance.happens(0.25):
+        hand, grip = fingers(SIDE, mask.edges, skin_of(view), chance)
         picture = paint.over(hand, picture, grip)
-    return _tilted(replace(view, picture=picture), chance)
+    return _tilted(View(picture, printed.face), chance)
 
 
 def _room(props: Props, chance: Chance) -> Canvas:

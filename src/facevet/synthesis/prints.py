@@ -36,17 +36,32 @@ def filling_paper(view: View, chance: Chance) -> Canvas:
 
 
 def cut_out(view: View, chance: Chance) -> Held:
-    """The face cut from a print with scissors, sometimes with holes for the eyes."""
+    """The face or the whole head cut from a print, often with holes to look and breathe through."""
     side, box = view.side, view.face.box
-    turns = np.linspace(0, 2 * math.pi, chance.whole(9, 26), endpoint=False) + chance.between(0, 1)
-    reach = chance.between(0.5, 0.72) * chance.generator.uniform(0.96, 1.04, len(turns))
-    corners = np.column_stack([np.cos(turns) * box.width, np.sin(turns) * box.height])
-    corners = corners * reach[:, None] + box.centre - [0, box.height * chance.between(0, 0.1)]
+    turns = np.linspace(0, 2 * math.pi, chance.whole(10, 30), endpoint=False) + chance.between(0, 1)
+    reach = chance.between(0.47, 0.68) * chance.generator.uniform(0.97, 1.03, len(turns))
+    across, down = np.cos(turns), np.sin(turns)
+    # The cut narrows towards the chin, and may take in the hair or stop at the brow.
+    across *= 1 - down.clip(0) ** 2 * chance.between(0, 0.25)
+    down = np.where(down < 0, down * chance.between(0.75, 1.3), down * chance.between(0.8, 1))
+    corners = np.column_stack([across * box.width, down * box.height]) * reach[:, None] + box.centre
     outline = paint.polygon(side, corners)
-    if chance.happens(0.4):
-        for eye in view.face.landmarks[:2]:
-            outline *= 1 - paint.oval(side, eye, box.width * 0.11, box.height * 0.045)
-    picture = _inked(view.picture, chance, strength=chance.between(0.5, 1.1))
+    if view.face.landmarks and chance.happens(0.55):
+        left_eye, right_eye, nose, *mouth = view.face.landmarks
+        size = box.width * chance.between(0.08, 0.13)
+        holes = [(left_eye, 1.0, 0.55), (right_eye, 1.0, 0.55)]
+        holes += [(nose, 1, 1.1)] * chance.happens(0.25)
+        holes += [(np.mean(mouth, axis=0), 1.7, 0.7)] * chance.happens(0.3)
+        for centre, width, height in holes:
+            outline *= 1 - paint.oval(side, centre, size * width, size * height)
+    picture = view.picture
+    if chance.happens(0.5):
+        inside = paint.blurred(outline, view.face_side * chance.log_between(0.006, 0.03))
+        picture = paint.over(picture, paint.flat(side, 1), (inside * 2 - 1).clip(0))
+    # Paper that is bent round a head is lit as a cylinder.
+    bend = (paint.grid(side)[0] - box.centre[0]) / box.width
+    light = np.exp(bend * chance.within(0.6) - bend**2 * chance.between(0, 0.9)).clip(0.4, 1.4)
+    picture = _inked(picture, chance, strength=chance.between(0.3, 1.1)) * paint.rgb(light)
     return Held(picture, outline, (*corners.min(axis=0), *corners.max(axis=0)))
 
 

@@ -7,10 +7,13 @@ import cv2
 import numpy as np
 
 from facevet.core.types import Box, Face, Pixels, Sample
-from facevet.faces.detection import detect_faces
-from facevet.media.opening import read_frames
+from facevet.media.opening import open_clip
 from facevet.media.sampling import Sampling
+from facevet.pipeline.card import InputSpec
+from facevet.pipeline.stream import sample_faces
 
+_ALIGNED = InputSpec(crop="aligned", size=8, colour="rgb", resize="area")
+"""Asking the stream for this crop makes it find the landmarks of a stated box."""
 _MATTE_FACE_SIDE = 32
 
 
@@ -27,12 +30,13 @@ class Scene:
 
 
 def scenes_of(sample: Sample, frames: int, context: float, largest_face: int) -> list[Scene]:
-    """The largest face of each sampled frame, with room for any view `context` faces wide."""
-    scenes = []
-    for frame in read_frames(sample.path, Sampling(mode="spread", count=frames)):
-        if faces := detect_faces(frame.pixels):
-            scenes.append(scene_around(frame.pixels, faces[0], context, largest_face))
-    return scenes
+    """The sample's face in each sampled frame, with room for any view `context` faces wide."""
+    with open_clip(sample.path) as clip:
+        indices = Sampling(mode="spread", count=frames).select(clip)
+        return [
+            scene_around(sighting.frame.pixels, sighting.face, context, largest_face)
+            for sighting in sample_faces(clip, indices, sample.face, [_ALIGNED])
+        ]
 
 
 def scene_around(pixels: Pixels, face: Face, context: float, largest_face: int) -> Scene:

@@ -2,6 +2,7 @@
 
 import math
 import string
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,8 +10,24 @@ import numpy as np
 from facevet.core.types import Pixels
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
-from facevet.synthesis.framing import View, backdrop
+from facevet.synthesis.framing import View, backdrop, warped
 from facevet.synthesis.held import Edges, Held, edges_around
+
+
+class Device(NamedTuple):
+    """A photo of a real phone, tablet or monitor."""
+
+    pixels: Pixels
+    corners: np.ndarray
+    """Of its screen, in float32: 4 x 2, clockwise from the top left."""
+
+    def placed(self, screen: Edges, side: int, chance: Chance) -> Canvas:
+        """The photo as a square in which its screen has those edges."""
+        left, top, right, bottom = screen
+        wanted = np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+        matrix = cv2.getPerspectiveTransform(self.corners, wanted)
+        picture = paint.blurred(warped(paint.to_canvas(self.pixels), matrix, side), 0.6)
+        return paint.recoloured(picture, chance.log_between(0.45, 1.1))
 
 
 def on_screen(view: View, room: Pixels, chance: Chance) -> Held:
@@ -21,7 +38,7 @@ def on_screen(view: View, room: Pixels, chance: Chance) -> Held:
     width = min(right - left, bottom - top)
     lit = paint.over(view.picture, _interface(side, chance), paint.rounded_box(side, shown))
     if chance.happens(0.3):
-        lit = _with_captions(lit, shown, view, chance)
+        lit = with_captions(lit, shown, view, chance)
     lit = _emitted(lit, chance, strength=chance.between(0, 1))
 
     rim = max(width * chance.log_between(0.015, 0.08), 1.5)
@@ -56,11 +73,31 @@ def on_screen(view: View, room: Pixels, chance: Chance) -> Held:
     return Held(picture, outline, body)
 
 
+def on_device(view: View, device: Device, room: Pixels, chance: Chance) -> Canvas:
+    """The view on a real device's screen, with the hand and the room of that device's photo."""
+    across, down = np.linalg.norm(device.corners[[1, 3]] - device.corners[0], axis=1)
+    shorter = min(view.face_side * chance.log_between(1.35, 3), view.side * 1.05)
+    size = np.array([across, down]) * shorter / min(across, down)
+    play = (size - view.face.box[2:]).clip(0) * 0.3
+    middle = view.face.box.centre + play * [chance.within(1), chance.between(-0.4, 1)]
+    (left, top), (right, bottom) = middle - size / 2, middle + size / 2
+    screen = left, top, right, bottom
+    around = device.placed(screen, view.side, chance)
+    lit = view.picture
+    if chance.happens(0.35):
+        shown = paint.rounded_box(view.side, edges_around(view, chance))
+        lit = paint.over(lit, _interface(view.side, chance), shown)
+    lit = _emitted(lit, chance, strength=chance.between(0, 1))
+    if chance.happens(0.5):
+        lit = _reflecting(lit, room, chance, strength=chance.between(0.1, 1))
+    return paint.over(lit, around, paint.blurred(paint.rounded_box(view.side, screen), 0.6))
+
+
 def filling_screen(view: View, room: Pixels, chance: Chance) -> Canvas:
     """The view on a screen whose edge is out of sight, so that its light alone gives it away."""
     picture = view.picture
     if chance.happens(0.15):
-        picture = _with_captions(picture, (0, 0, view.side, view.side), view, chance)
+        picture = with_captions(picture, (0, 0, view.side, view.side), view, chance)
     picture = _emitted(picture, chance, strength=chance.between(0.75, 1.2), bare=True)
     return _reflecting(picture, room, chance, strength=1) if chance.happens(0.5) else picture
 
@@ -92,7 +129,7 @@ def _interface(side: int, chance: Chance) -> Canvas:
     return paint.to_canvas(page)
 
 
-def _with_captions(picture: Canvas, shown: Edges, view: View, chance: Chance) -> Canvas:
+def with_captions(picture: Canvas, shown: Edges, view: View, chance: Chance) -> Canvas:
     pixels = paint.to_pixels(picture)
     left, top, right, bottom = np.clip(shown, 0, view.side)
     for _ in range(chance.whole(1, 3)):

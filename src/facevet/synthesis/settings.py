@@ -15,3 +15,5 @@ class Synthesis(Strict):
     frames_per_video: int = Field(24, ge=1, le=1000)
     backgrounds: str | None = None
     """A folder of pictures without people, which presentation attacks need."""
+    devices: str | None = None
+    """A CSV of photos of real devices, whose screens presentation attacks are also shown on."""

@@ -13,7 +13,7 @@ from facevet.synthesis.chance import Chance
 
 
 class Pair(NamedTuple):
-    """Places of two samples. Where they are equal, the attack is to be made up."""
+    """Places of two samples. Where they are equal, the attack is to be synthesised."""
 
     bona_fide: int
     attack: int
@@ -22,7 +22,7 @@ class Pair(NamedTuple):
 def draw_pairs(samples: Sequence[Sample], count: int, chance: Chance) -> list[Pair]:
     """In rising order. At least one sample must be bona fide.
 
-    Made-up attacks fill what a source's real ones lack of half its weight. A partner comes from
+    Synthetic attacks fill what a source's real ones lack of half its weight. A partner comes from
     the same recording if it can, or else from the same source, whose look would otherwise give
     the class away.
     """

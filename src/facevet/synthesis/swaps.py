@@ -1,4 +1,4 @@
-"""Made-up face swaps: self-blended faces (Shiohara and Yamasaki 2022), shaped like swappers' work.
+"""Synthetic face swaps: self-blends (Shiohara and Yamasaki 2022), shaped like swappers' work.
 
 A swapper makes a small face, may restore it, matches its colours and blends it back.
 """
@@ -14,7 +14,7 @@ from facevet.synthesis.chance import Canvas, Chance
 from facevet.synthesis.framing import View
 
 
-def made_up_swap(view: View, donor: View, chance: Chance) -> View:
+def synthetic_swap(view: View, donor: View, chance: Chance) -> View:
     """The view with its own face, or the donor's where the poses agree, blended in."""
     mask = _mask(view, chance)
     borrowed = _fitted(donor, view) if chance.happens(0.4) else None

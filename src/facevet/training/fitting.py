@@ -76,7 +76,7 @@ def fingerprint(recipe: Recipe, *parts: Sequence[Sample]) -> str:
     settings = recipe.model_dump(
         mode="json",
         include={"method", "seed", "inputs", "sampling", "learner", "synthesis"},
-        exclude={"synthesis": {"backgrounds"}},
+        exclude={"synthesis": {"backgrounds", "devices"}},
     )
     return cache_key(settings, [identity_of(part) for part in parts])
 

@@ -30,7 +30,7 @@ from facevet.learning.deep.checkpoints import (
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.logs import Board, draw_epochs, face_grid
 from facevet.learning.deep.losses import Targets, combined_loss, targets_of, type_classes
-from facevet.learning.deep.settings import Augmentation, LoopSettings
+from facevet.learning.deep.settings import Augmentation, LoopSettings, RegressionSettings
 from facevet.pipeline.card import AttentionLayout
 from facevet.tables import write_rows
 
@@ -60,9 +60,6 @@ class DeepLearner(ABC):
     @abstractmethod
     def picture(self, row: np.ndarray) -> Pixels:
         """What a row of the first input looks like."""
-
-    def prepare(self, train: Examples, numbers: torch.dtype) -> None:  # noqa: B027
-        """Set the weights that a fresh fit starts from."""
 
     def fit(self, train: Examples, validation: Examples | None) -> None:
         targets = targets_of(train, self.settings)
@@ -126,8 +123,6 @@ class DeepLearner(ABC):
         count = sum(value.numel() for value in self.classifier.trainable().values())
         log.info("Training %s parameters on %s.", f"{count:,}", self.device)
         numbers = number_type(self.settings.precision, self.device)
-        if not self.epochs:
-            self.prepare(train, numbers)
         rows = self._rows(train.inputs, numbers)
         held_back = self._rows(validation.inputs, numbers) if validation else None
         shown = _some_of_each_class(validation or train)
@@ -166,7 +161,10 @@ class DeepLearner(ABC):
             after_epoch,
         )
         with closing(Board(self.run.folder / "tensorboard" / key, len(self.epochs) + 1)) as board:
-            loop.train(job, len(self.epochs), optimiser_state)
+            if isinstance(self.settings, RegressionSettings) and self.settings.penalty:
+                loop.regress(job, self.settings.penalty)
+            else:
+                loop.train(job, len(self.epochs), optimiser_state)
 
     def _resume(self, checkpoints: Checkpoints) -> OptimiserState:
         self.epochs = ()

@@ -14,6 +14,9 @@ import numpy as np
 import torch
 from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from facevet.core.progress import track
@@ -79,6 +82,25 @@ def train(job: Job, epochs_done: int, optimiser_state: OptimiserState) -> None:
             raise KeyboardInterrupt from None
 
 
+@torch.no_grad()
+def regress(job: Job, penalty: float) -> None:
+    """Fit the head alone to rows that are embeddings, as one epoch.
+
+    A strong penalty on standardised embeddings keeps it to the few broad cues that carry over to
+    other data. It also draws every score towards 0.5, which a second fit, of the scale, undoes.
+    """
+    rows, labels, weights = map(np.asarray, (job.rows, job.targets.labels, job.targets.weights))
+    scaler = StandardScaler().fit(rows)
+    standard = scaler.transform(rows)
+    direction = LogisticRegression(C=1 / (penalty * len(rows)), max_iter=1000)
+    along = standard @ direction.fit(standard, labels, weights).coef_.T
+    scale = LogisticRegression().fit(along, labels, weights)
+    weight, head = scale.coef_ * direction.coef_ / scaler.scale_, job.classifier.head
+    head.weight.copy_(torch.from_numpy(weight))
+    head.bias.copy_(torch.from_numpy(scale.intercept_ - weight @ scaler.mean_))
+    job.after_epoch(log_loss(labels, scale.predict_proba(along)), scale.score(along, labels), {})
+
+
 def rate_factor(step: int, total: int, settings: LoopSettings) -> float:
     """The share of the learning rate that applies at a step."""
     warmup = settings.warmup * total
@@ -103,9 +125,8 @@ class _Module(lightning.LightningModule):
         parameters = self.classifier.trainable()
         heads = [value for name, value in parameters.items() if not name.startswith("body.")]
         body = [value for name, value in parameters.items() if name.startswith("body.")]
-        head_rate = settings.head_learning_rate
-        own_rate = {} if head_rate is None else {"lr": head_rate}
-        groups = [{"params": body}, {"params": heads, **own_rate}]
+        head_rate = settings.head_learning_rate or settings.learning_rate
+        groups = [{"params": body}, {"params": heads, "lr": head_rate}]
         common = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
         if settings.optimiser == "sgd":
             optimiser = torch.optim.SGD(groups, momentum=_MOMENTUM, nesterov=True, **common)

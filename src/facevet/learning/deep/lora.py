@@ -17,15 +17,12 @@ class Adapted(nn.Module):
     """A frozen layer in which each chosen slice of a fused weight has its own A and B.
 
     Training keeps the update beside W, which spares the gradient of a whole matrix. The export
-    reads the merged `weight`. Outside training, only `share` of the update applies.
+    reads the merged `weight`.
     """
 
-    def __init__(
-        self, frozen: nn.Linear, rank: int, chosen: Sequence[bool], share: float = 1
-    ) -> None:
+    def __init__(self, frozen: nn.Linear, rank: int, chosen: Sequence[bool]) -> None:
         super().__init__()
         self.frozen = frozen
-        self.share = share
         self.placement = nn.Buffer(torch.eye(len(chosen))[:, list(chosen)], persistent=False)
         self.a = nn.Parameter(torch.empty(sum(chosen), rank, frozen.in_features))
         self.b = nn.Parameter(torch.zeros(sum(chosen), frozen.out_features // len(chosen), rank))
@@ -49,8 +46,7 @@ class Adapted(nn.Module):
 
     def _placed_b(self) -> Tensor:
         """Every B in one matrix, with zeros in the slices that are left alone."""
-        placement = self.placement * (1 if self.training else self.share)
-        return (placement[:, None, :, None] * self.b.transpose(0, 1)).flatten(2).flatten(0, 1)
+        return (self.placement[:, None, :, None] * self.b.transpose(0, 1)).flatten(2).flatten(0, 1)
 
 
 def add_adapters(vit: Vit, settings: LoraSettings) -> None:
@@ -64,9 +60,6 @@ def add_adapters(vit: Vit, settings: LoraSettings) -> None:
         for layer, names in _SLICES.items():
             chosen = [name in settings.projections for name in names]
             if any(chosen):
-                frozen = getattr(block, layer)
-                setattr(
-                    block, layer, Adapted(frozen, settings.rank, chosen, settings.adapter_share)
-                )
+                setattr(block, layer, Adapted(getattr(block, layer), settings.rank, chosen))
         for norm in block.attention_norm, block.mlp_norm, vit.last_norm:
             norm.requires_grad_(settings.train_norms)

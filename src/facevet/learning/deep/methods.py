@@ -1,7 +1,12 @@
 """The deep methods. Their learners are imported on use, so checking a recipe needs no torch."""
 
 from facevet.learning.contract import Learner, Method, Run
-from facevet.learning.deep.settings import GaborSettings, LoraSettings, ProbeSettings
+from facevet.learning.deep.settings import (
+    GaborSettings,
+    LoraSettings,
+    ProbeSettings,
+    RegressionSettings,
+)
 
 
 def _vit(settings: ProbeSettings, run: Run) -> Learner:
@@ -16,6 +21,6 @@ def _gabor(settings: GaborSettings, run: Run) -> Learner:
     return GaborLearner(settings, run)
 
 
-VIT_PROBE = Method(ProbeSettings, _vit)
+VIT_PROBE = Method(RegressionSettings, _vit)
 VIT_LORA = Method(LoraSettings, _vit)
 GABOR_CNN = Method(GaborSettings, _gabor)

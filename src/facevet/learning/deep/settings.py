@@ -1,8 +1,8 @@
 """The `learner` section of the deep recipes. Checking a recipe needs no torch."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 
 from facevet.core.schema import Strict
 
@@ -33,7 +33,7 @@ class LoopSettings(Strict):
     optimiser: Literal["adamw", "sgd"] = "adamw"
     """`sgd` has Nesterov momentum 0.9."""
     learning_rate: float = Field(1e-4, gt=0)
-    head_learning_rate: float | None = Field(None, ge=0)
+    head_learning_rate: float | None = Field(None, gt=0)
     weight_decay: float = Field(1e-5, ge=0)
     schedule: Literal["constant", "cosine"] = "constant"
     warmup: float = Field(0, ge=0, lt=1)
@@ -55,19 +55,18 @@ class ProbeSettings(LoopSettings):
     augmentation: Augmentation = Augmentation()
 
 
-class HeadStart(Strict):
-    """A logistic regression on the untuned backbone's standardised embeddings."""
+class RegressionSettings(ProbeSettings):
+    penalty: float | None = Field(None, gt=0, exclude_if=lambda penalty: penalty is None)
+    """Fits the head in one go, as a logistic regression with this L2 penalty on the mean loss."""
 
-    rows: int = Field(4000, ge=2)
-    c: float = Field(3e-4, gt=0)
-    """The inverse of its penalty."""
+    @model_validator(mode="after")
+    def _embeds_once(self) -> Self:
+        if self.penalty and (self.epochs > 1 or self.augmentation.enabled):
+            raise ValueError("a penalty needs epochs: 1, and every augmentation at 0")
+        return self
 
 
 class LoraSettings(ProbeSettings):
-    head_start: HeadStart | None = None
-    """Adapters under a head that is already good bend the features less (Kumar et al. 2022)."""
-    adapter_share: float = Field(1, gt=0, le=1)
-    """Of the trained update, in the finished model (Wortsman et al. 2022)."""
     rank: int = Field(4, ge=1, le=1024)
     projections: tuple[Projection, ...] = ("q", "v")
     blocks: tuple[NonNegativeInt, ...] | None = Field(None, min_length=1)

@@ -3,15 +3,12 @@
 import numpy as np
 import onnx
 import torch
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from facevet.core.errors import RecipeError
 from facevet.core.types import Pixels
-from facevet.learning.contract import Examples, Run
+from facevet.learning.contract import Run
 from facevet.learning.deep.backbones import load_backbone
-from facevet.learning.deep.batches import apply_to_all, shuffled
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.lora import add_adapters
@@ -55,25 +52,8 @@ class VitLearner(DeepLearner):
             )
         load_weights(self.vit, head, float_weights(onnx.load(model_path(start))))
 
-    def prepare(self, train: Examples, numbers: torch.dtype) -> None:
-        settings = self.settings
-        if not isinstance(settings, LoraSettings) or not settings.head_start:
-            return
-        shuffle = shuffled(len(train), train.paired, np.random.default_rng(self.run.seed))
-        rows = np.sort(shuffle[: settings.head_start.rows])
-        # A rare class may be missing from so few rows.
-        rows = np.union1d(rows, np.unique(train.labels, return_index=True)[1])
-        some, vit = train.take(rows), self.vit.to(self.device)
-        embeddings = apply_to_all(vit, some.inputs, settings.batch_size, self.device, numbers)
-        scaler = StandardScaler().fit(embeddings.numpy())
-        probe = LogisticRegression(C=settings.head_start.c, class_weight="balanced", max_iter=1000)
-        probe.fit(scaler.transform(embeddings.numpy()), some.labels)
-        weight, head = probe.coef_ / scaler.scale_, self.classifier.head
-        head.weight.data.copy_(torch.from_numpy(weight))
-        head.bias.data.copy_(torch.from_numpy(probe.intercept_ - weight @ scaler.mean_))
-
     def to_onnx(self) -> onnx.ModelProto:
-        return vit_graph(self.vit, self.classifier.cpu().eval().head)
+        return vit_graph(self.vit, self.classifier.cpu().head)
 
     def picture(self, row: np.ndarray) -> Pixels:
         return row

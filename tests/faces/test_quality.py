@@ -67,3 +67,14 @@ def test_the_measures_are_finite_for_any_box(x, y, width, height):
     quality = measure_quality(portrait()[:60, :60], Face(Box(x, y, width, height)))
     assert np.isfinite(quality).all()
     assert 0 <= quality.visible <= 1
+
+
+@pytest.mark.parametrize(
+    ("width", "context", "refused"),
+    [(219, 1.3, True), (220, 1.3, False), (900, 1.05, True), (100, 1.4, False)],
+)
+def test_only_a_large_face_may_fill_its_picture(width, context, refused):
+    quality = measure_quality(portrait(), detect_faces(portrait())[0])
+    close = quality._replace(face_pixels=width, context=context)
+    failure = QualityLimits(min_context=1.4, close_up_pixels=220).failure(close)
+    assert failure == ("cropped_too_tightly" if refused else None)

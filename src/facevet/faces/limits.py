@@ -11,6 +11,8 @@ from facevet.faces.reasons import Reason
 if TYPE_CHECKING:
     from facevet.faces.quality import Quality
 
+_CLOSE_UP_CONTEXT = 1.1
+
 
 class QualityLimits(Strict):
     """Bounds on the measures of `faces.quality`. The defaults refuse only specks and faces on
@@ -24,9 +26,15 @@ class QualityLimits(Strict):
     max_blockiness: float | None = Field(default=None, gt=0)
     max_noise: float | None = Field(default=None, gt=0)
     min_context: float = Field(default=0, ge=0)
+    close_up_pixels: int | None = Field(default=None, gt=0, exclude_if=lambda value: value is None)
+    """A face this wide is near the camera, not cut from a picture, and needs hardly any context."""
     min_visible: float = Field(default=0, ge=0, le=1)
     min_colour: float = Field(default=0, ge=0)
     max_roll_degrees: float = Field(default=60, ge=0, le=180)
+
+    def least_context(self, quality: "Quality") -> float:
+        is_close_up = quality.face_pixels >= (self.close_up_pixels or math.inf)
+        return min(self.min_context, _CLOSE_UP_CONTEXT) if is_close_up else self.min_context
 
     def failure(self, quality: "Quality") -> Reason | None:
         """The first limit that a face fails. Causes come before their effects: a small or dark
@@ -36,7 +44,7 @@ class QualityLimits(Strict):
             "face_rotated": quality.roll_degrees > self.max_roll_degrees,
             "too_dark": quality.brightness < self.min_brightness,
             "too_bright": quality.clipped > self.max_clipped,
-            "cropped_too_tightly": quality.context < self.min_context,
+            "cropped_too_tightly": quality.context < self.least_context(quality),
             "face_cut_off": quality.visible < self.min_visible,
             "low_contrast": quality.contrast < self.min_contrast,
             "no_colour": quality.colour < self.min_colour,

@@ -85,7 +85,10 @@ def measures(face: FaceResult, models: Mapping[Task, Model]) -> Iterator[Measure
         limits, failing = [], np.zeros(len(values), bool)
         for task in face.tasks:
             bounds = models[task].card.quality
-            if least := getattr(bounds, f"min_{name}", None):
+            least = getattr(bounds, f"min_{name}", None)
+            if name == "context":
+                least = min(map(bounds.least_context, face.qualities))
+            if least:
                 limits.append(f"{TASKS[task].title}: at least {least:g}")
                 failing |= values < least
             if (most := getattr(bounds, f"max_{name}", None)) is not None:

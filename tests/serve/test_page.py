@@ -1,7 +1,8 @@
 """The page in Chromium, with a video file as its camera."""
 
-import zipfile
-from contextlib import contextmanager
+import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ from PIL import Image
 
 from facevet import Checker
 from facevet.datasets import read_dataset
-from tests.serve.support import HOSTILE_NAME, KEY, encoded, running
-from tests.support.browser import INSTALL, chromium, fake_camera, launch
+from tests.serve.support import HOSTILE_NAME, KEY, encoded, running, wait_for
+from tests.support.browser import INSTALL, chromium, fake_camera, launch, stand_in_camera, visiting
 from tests.support.media import as_attack, write_video
 from tests.support.models import write_model
 
@@ -31,24 +32,9 @@ def browser(scene, photo):
         yield browser
 
 
-@contextmanager
-def visiting(browser, client, path="/", permissions=("camera",), **options):
-    """Fails on any script error, policy violation, dialog or request to another address."""
-    with browser.new_context(permissions=permissions, **options) as context:
-        page, problems = context.new_page(), []
-        own = (str(client.base_url), "blob:", "data:")
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: (problems.append(dialog), dialog.dismiss()))
-        page.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith(own) or problems.append(sent.url))
-        page.goto(str(client.base_url.join(path)))
-        yield page
-        assert not problems
-
-
 @pytest.fixture
 def page(browser, client):
-    with visiting(browser, client, viewport={"width": 360, "height": 700}) as page:
+    with visiting(browser, client.base_url, viewport={"width": 360, "height": 700}) as page:
         yield page
 
 
@@ -91,22 +77,71 @@ def test_a_poor_picture_gets_a_hint(page, scene, face):
 
 
 def test_a_verdict_is_steady_and_a_few_good_frames_earn_no_pass(page):
-    def shown(frames):
+    def shown(frames, seconds_apart=0.125):
         return page.evaluate(
-            """async (frames) => {
+            """async ([frames, gap]) => {
               const steadier = new (await import("./page/steadying.js")).Steadier();
               const names = { b: "bona_fide", a: "attack", u: "undetermined" };
               const box = [0, 0, 9, 9];
-              const see = (letter) => steadier.update([{ box, verdict: names[letter] }]);
-              return [...frames].map((letter) => see(letter)[0].verdict[0]).join("");
+              const see = (key, n) => steadier.update([{ box, verdict: names[key] }], n * gap);
+              return [...frames].map((letter, n) => see(letter, n)[0].verdict[0]).join("");
             }""",
-            frames,
+            [frames, seconds_apart],
         )
 
     assert shown("bbbbbabbubbb") == "ppppbbbbbbbb"
     assert shown("bbbbbbaaabba") == "ppppbbbbaaaa"
     assert "b" not in shown("bbabbabbabba")
     assert "b" not in shown("bubububububu")
+    # With a slow server, one answer stands for a long time.
+    assert shown("bbbbbabbbbb", seconds_apart=1) == "ppppbuuuuub"
+
+
+def test_live_ends_with_a_frozen_camera_a_hidden_tab_or_a_hung_server(browser, client):
+    with visiting(browser, client.base_url, script=stand_in_camera()) as page:
+        page.clock.install()
+        page.reload()
+        readings = page.locator("#readings")
+        page.get_by_role("button", name="Start camera").click()
+        expect(readings).to_contain_text("Live")
+
+        page.evaluate("person.frozen = true")
+        expect(readings).to_be_empty()
+        page.clock.fast_forward(5000)
+        expect(page.get_by_role("alert")).to_contain_text("not changing")
+        page.evaluate("person.frozen = false")
+        expect(readings).to_contain_text("Live")
+
+        page.evaluate("person.hideTab(true)")
+        assert readings.inner_text() == ""
+        page.evaluate("person.hideTab(false)")
+        expect(readings).to_contain_text("Live")
+
+        page.evaluate("() => { window.fetch = () => new Promise(() => {}) }")
+        expect(readings).to_be_empty()
+        page.clock.fast_forward(3000)
+        expect(page.locator("#server-problem")).to_contain_text("has not answered")
+        expect(page.locator("#server-problem")).to_be_in_viewport()
+
+
+def test_the_challenge_ends_in_the_server_s_words_and_is_erased(browser, client):
+    with visiting(browser, client.base_url, script=stand_in_camera()) as page:
+        page.get_by_role("button", name="Start camera").click()
+        expect(page.locator("#readings")).to_contain_text("Live")
+        with page.expect_request("**/frames"):
+            page.get_by_role("button", name="Challenge").click()
+        with page.expect_response("**/v1/sessions") as created:
+            page.get_by_label("Without moves").check()
+        expect(page.locator("facevet-liveness")).to_contain_text("No moves were asked for")
+        expect(page.locator("facevet-liveness")).to_contain_text("Check passed")
+        assert page.evaluate("person.camerasOn()") == []
+        address = f"/v1/sessions/{created.value.json()['id']}"
+        wait_for(lambda: client.get(address).status_code == 404)
+
+        with page.expect_request("**/frames"):
+            page.get_by_label("Without moves").uncheck()
+        page.get_by_role("button", name="Close").click()
+        wait_for(lambda: page.evaluate("person.camerasOn()") == [])
 
 
 def test_files_are_judged_and_their_names_stay_text(page, face, photo, video):
@@ -133,7 +168,7 @@ def test_files_are_judged_and_their_names_stay_text(page, face, photo, video):
 def test_a_swap_is_never_green(browser, models, scene, face, photo, tmp_path, score, words):
     swap = write_model(tmp_path / "swap.onnx", task="deepfake", score=score)
     film(scene, face)
-    with running(models=(models[0], swap)) as client, visiting(browser, client) as page:
+    with running(models=(models[0], swap)) as client, visiting(browser, client.base_url) as page:
         page.get_by_label("Everything", exact=True).check()
         page.get_by_role("button", name="Start camera").click()
         page.locator("#picker").set_input_files(upload("a.jpg", photo))
@@ -143,7 +178,7 @@ def test_a_swap_is_never_green(browser, models, scene, face, photo, tmp_path, sc
 
 
 def test_both_checks_run_by_default_and_the_models_are_named(browser):
-    with running() as client, visiting(browser, client) as page:
+    with running() as client, visiting(browser, client.base_url) as page:
         expect(page.locator("#tasks :checked")).to_have_value("default")
         for served in client.get("/v1/models").json().values():
             expect(page.locator("#models")).to_contain_text(served["card"]["name"])
@@ -192,36 +227,64 @@ def test_a_dropped_file_waits_out_a_busy_server(page, photo):
     expect(page.locator(".findings > .badge")).to_contain_text("No swap found")
 
 
-def test_recorded_clips_unpack_to_a_data_set(page, scene, face, models, tmp_path):
-    for kind, pixels in [("live", face), ("screen attack", as_attack(face))]:
-        film(scene, pixels)
-        page.get_by_role("button", name=f"Record {kind}").press("Enter")
-        expect(page.locator("#cue")).to_contain_text("Recording")
-        expect(page.locator("#cue")).not_to_contain_text(": 10")
-        page.keyboard.press("Enter")
-        expect(page.locator("#recorder-status")).to_contain_text("Clips:")
-        page.get_by_role("button", name="Stop camera").click()
+def record(page, scene, kind, pixels):
+    film(scene, pixels)
+    page.get_by_role("button", name=f"Record {kind}").press("Enter")
+    expect(page.locator("#cue")).to_contain_text(": 3")
+    page.clock.run_for(3000)
+    expect(page.locator("#cue")).to_contain_text("Recording")
+    expect(page.locator("#cue")).not_to_contain_text(": 10")
+    with page.expect_response("**/v1/check"):
+        expect(page.get_by_role("button", name="Stop recording")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name=f"Record {kind}")).to_be_enabled()
+    page.get_by_role("button", name="Stop camera").click()
+
+
+def save_and_unpack(page, folder):
+    """Gives the page's commands, once the one that unpacks has been run."""
     with page.expect_download() as saving:
         page.get_by_role("button", name="Save clips").click()
-    with zipfile.ZipFile(saving.value.path()) as archive:
-        archive.extractall(tmp_path)
+    saving.value.save_as(folder / saving.value.suggested_filename)
+    commands = [shlex.split(line) for line in page.locator("#next-steps").inner_text().split("\n")]
+    subprocess.run([sys.executable, *commands[1][1:]], cwd=folder, check=True)
+    return commands
+
+
+def test_recorded_clips_unpack_to_a_data_set(page, scene, face, models, tmp_path):
+    page.clock.install()
+    record(page, scene, "print attack", face[:100, :60].repeat(3, axis=0).repeat(4, axis=1))
+    expect(page.locator("#recorder-status")).to_contain_text("shows no face")
+    for kind, pixels in [("live", face), ("screen attack", as_attack(face))]:
+        record(page, scene, kind, pixels)
+        expect(page.locator("#recorder-status")).to_contain_text("Clips:")
+    install, _, adapt, serve = save_and_unpack(page, tmp_path)
 
     checker = Checker(model=models[0])
     found = {
-        s.label: (s.attack_type, checker.check(s.path).verdict) for s in read_dataset(tmp_path)
+        sample.label: (sample.attack_type, checker.check(sample.path).verdict)
+        for sample in read_dataset(tmp_path / adapt[2])
     }
     assert found == {"bona_fide": ("", "bona_fide"), "attack": ("screen", "attack")}
+    assert install[-3:] == ["pip", "install", "facevet[train]"]
+    assert serve == ["facevet", "serve", "--model", adapt[-1], "--port", "0"]
+
+    page.get_by_role("button", name="Remove clip: screen").click()
+    expect(page.locator("#next-steps")).to_be_hidden()
+    again = save_and_unpack(page, tmp_path)[2]
+    assert [clip.parent.name for clip in (tmp_path / again[2]).rglob("*.*")] == ["bona_fide"]
+    assert again[-1] != adapt[-1]
 
 
 def test_a_denied_camera_is_explained(browser, client):
-    with visiting(browser, client, permissions=()) as page:
+    with visiting(browser, client.base_url, permissions=()) as page:
         page.get_by_role("button", name="Start camera").click()
         expect(page.get_by_role("alert")).to_contain_text("denied")
 
 
 def test_a_missing_camera_is_explained(browser, client):
     no_cameras = "--use-fake-device-for-media-stream=device-count=0"
-    with launch(browser.browser_type, no_cameras) as bare, visiting(bare, client) as page:
+    with launch(browser.browser_type, no_cameras) as bare, visiting(bare, client.base_url) as page:
         page.get_by_role("button", name="Start camera").click()
         expect(page.get_by_role("alert")).to_contain_text("No camera was found")
 
@@ -232,7 +295,7 @@ def test_a_missing_camera_is_explained(browser, client):
 
 
 def test_the_page_asks_for_the_key(browser, keyed, photo):
-    with visiting(browser, keyed) as page:
+    with visiting(browser, keyed.base_url) as page:
         page.get_by_label("API key").fill("wrong")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("not this server's key")
@@ -241,9 +304,16 @@ def test_the_page_asks_for_the_key(browser, keyed, photo):
         page.locator("#picker").set_input_files(upload("a.jpg", photo))
         expect(page.locator(".findings > .badge")).to_contain_text("Live")
 
+        # To the page, this is a server whose key has changed.
+        page.evaluate("sessionStorage.setItem('facevet.key', 'old')")
+        page.locator("#picker").set_input_files(upload("b.jpg", photo))
+        expect(page.get_by_label("API key")).to_be_focused()
+        page.keyboard.type(f"{KEY}\n")
+        expect(page.locator(".findings > .badge")).to_contain_text(["Live", "Live"])
+
 
 def test_the_api_docs_work_offline(browser, client, photo):
-    with visiting(browser, client, "/docs#/checking/check_v1_check_post") as page:
+    with visiting(browser, client.base_url.join("/docs#/checking/check_v1_check_post")) as page:
         page.get_by_role("button", name="Try it out").click()
         page.locator("input[type=file]").set_input_files(upload("a.jpg", photo))
         page.get_by_role("button", name="Execute").click()

@@ -1,48 +1,59 @@
 // Addresses are relative, so that the page also works under a proxy's prefix.
 
-import { pause } from "./dom.js";
+import { byId, tell } from "./display.js";
 
 const KEY = "facevet.key";
+const SECONDS_UNTIL_SLOW = 5;
+const SLOW = "The server has not answered yet. A long video takes a while; otherwise, is facevet serve still running?";
 
-export class Refused extends Error {
-  constructor(message, status, retrySeconds) {
-    super(message);
-    Object.assign(this, { status, retrySeconds });
-  }
-}
+const overdue = new Set();
 
-export const rememberKey = (key) => sessionStorage.setItem(KEY, key);
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
+export const pause = (seconds) => new Promise((resume) => setTimeout(resume, seconds * 1000));
 
-async function request(address, options) {
-  const headers = hasKey() ? { Authorization: `Bearer ${sessionStorage.getItem(KEY)}` } : {};
-  const response = await fetch(address, { ...options, headers }).catch(() => {
-    throw new Refused("The server can't be reached. Is facevet serve still running?");
-  });
-  if (response.ok) return response.json();
+/** Gives the answer's JSON. Whenever the server wants another key, it asks for one and goes on. */
+export async function request(address, options = {}) {
+  const key = sessionStorage.getItem(KEY);
+  const headers = { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) };
+  const timer = setTimeout(() => overdue.add(timer) && tell(byId("server-problem"), SLOW), SECONDS_UNTIL_SLOW * 1000);
+  const response = await fetch(address, { ...options, headers }).catch(() => {});
   // A proxy in between answers in its own words.
-  const { error } = await response.json().catch(() => ({}));
+  const answer = await response?.json().catch(() => {});
+  clearTimeout(timer);
+  if (overdue.delete(timer) && !overdue.size) tell(byId("server-problem"), "");
+
+  if (!response) throw new Error("The server can't be reached. Is facevet serve still running?");
+  if (response.ok) return answer;
+  if (response.status === 401) {
+    if (key === sessionStorage.getItem(KEY)) await askForKey(key ? "That is not this server's key." : "");
+    return request(address, options);
+  }
   const retrySeconds = Number(response.headers.get("Retry-After"));
-  throw new Refused(error ?? `The server answered ${response.status}.`, response.status, retrySeconds);
+  throw Object.assign(new Error(answer?.error ?? `The server answered ${response.status}.`), { retrySeconds });
 }
 
-export const fetchInfo = () => request("v1/info");
+function askForKey(problem) {
+  const dialog = byId("key-dialog");
+  byId("key-form").onsubmit = (event) => {
+    event.preventDefault();
+    sessionStorage.setItem(KEY, byId("key").value.trim());
+    dialog.close();
+  };
+  tell(byId("key-problem"), problem);
+  dialog.showModal();
+  byId("key").select();
+  return new Promise((resume) => dialog.addEventListener("close", resume, { once: true }));
+}
 
 export function check(file, options, signal) {
   const body = new FormData();
-  for (const [name, value] of Object.entries(options)) body.append(name, value);
-  body.append("file", file);
+  for (const [name, value] of Object.entries({ ...options, file })) body.append(name, value);
   return request("v1/check", { method: "POST", body, signal });
 }
 
 /** As `check`, but waits out a busy server. */
-export async function checkPatiently(file, options, signal) {
-  for (;;) {
-    try {
-      return await check(file, options, signal);
-    } catch (refusal) {
-      if (!refusal.retrySeconds) throw refusal;
-      await pause(refusal.retrySeconds);
-    }
-  }
-}
+export const checkPatiently = (...asked) =>
+  check(...asked).catch(async (refusal) => {
+    if (!refusal.retrySeconds) throw refusal;
+    await pause(refusal.retrySeconds);
+    return checkPatiently(...asked);
+  });

@@ -1,73 +1,125 @@
-// Opening and closing the camera, and saying why it won't open.
+// Sending the camera's frames, one at a time, and drawing the verdicts over its picture.
 
-import { byId, tell } from "./dom.js";
+import { check, pause } from "./api.js";
+import { badge, byId, capitalised, element, placeBox, reading, tell, unchecked } from "./display.js";
+import { Steadier } from "./steadying.js";
+import "./widget.js";
 
-const PROBLEMS = {
-  NotAllowedError: "Permission to use the camera was denied. Allow it in this site's settings, beside the address bar, and start it again.",
-  NotFoundError: "No camera was found. Connect one and start it again, or check a photo or video instead.",
-  NotReadableError: "The camera is in use by another program, or blocked by the system. Free it and start it again.",
-};
-const INSECURE = "Browsers open the camera only on localhost or over HTTPS. Start facevet serve with --tls-cert and --tls-key.";
+const SECONDS_PER_FRAME = 0.125;
+const SECONDS_UNTIL_STALE = 3;
+const SECONDS_UNTIL_GIVING_UP = 15;
+const REMEDIES = { insecure: " Start facevet serve with --tls-cert and --tls-key." };
 
-/** Fires "open" and "close". */
-class Camera extends EventTarget {
-  video = document.querySelector("#view video");
-  stream = null;
-  mirrored = true;
-  #opening = false;
+const { Camera } = customElements.get("facevet-liveness");
+export const camera = new Camera(document.querySelector("#view video"), byId("camera-choice"), { width: 1280, height: 720 });
+export const sightings = { frames: 0, withFace: 0 };
 
-  constructor() {
-    super();
-    byId("camera-switch").onclick = () => (this.stream ? this.close() : this.open());
-    byId("camera-choice").onchange = ({ target }) => {
-      this.close();
-      this.open({ deviceId: { exact: target.value } });
-    };
-  }
+const boxes = new WeakMap();
+let power = new AbortController();
+let watch = new AbortController();
+let restartWatching;
 
-  async open(which = { facingMode: "user" }) {
-    if (this.stream || this.#opening) return;
-    if (!navigator.mediaDevices) return tell(byId("camera-problem"), INSECURE);
-    this.#opening = true;
+export function watchCamera(info, chosenTask) {
+  restartWatching = () => {
+    watch.abort();
+    watch = new AbortController();
+    clear();
+    if (camera.stream && !document.hidden) run(chosenTask(), info.tasks, watch.signal);
+  };
+  byId("tasks").addEventListener("change", restartWatching);
+  document.addEventListener("visibilitychange", restartWatching);
+  byId("camera-switch").onclick = () => (camera.stream ? closeCamera() : openCamera());
+  byId("camera-choice").onchange = () => {
+    closeCamera();
+    openCamera();
+  };
+}
+
+export async function openCamera() {
+  if (camera.stream) return;
+  power.abort();
+  const { signal } = (power = new AbortController());
+  const fail = ({ code, message }) => signal.aborted || closeCamera(message + (REMEDIES[code] ?? ""));
+  await camera.open(signal, fail).then(() => showCamera(""), fail);
+}
+
+export function closeCamera(problem = "") {
+  power.abort();
+  showCamera(problem);
+}
+
+function showCamera(problem) {
+  byId("view").hidden = !camera.stream;
+  byId("invitation").hidden = Boolean(camera.stream);
+  byId("camera-switch").textContent = camera.stream ? "Stop camera" : "Start camera";
+  tell(byId("camera-problem"), problem);
+  if (camera.stream || problem) byId("camera").scrollIntoView({ block: "nearest" });
+  restartWatching();
+}
+
+async function run(task, tasks, signal) {
+  let [steadier, expiry] = [new Steadier(), 0];
+  signal.addEventListener("abort", () => clearTimeout(expiry));
+  while (!signal.aborted) {
+    const turn = pause(SECONDS_PER_FRAME);
     try {
-      this.stream = await navigator.mediaDevices.getUserMedia({ video: { width: 1280, height: 720, ...which } });
-      this.video.srcObject = this.stream;
-      await this.video.play();
-      await this.#adopt(this.stream.getVideoTracks()[0]);
-      this.#show("");
-      this.dispatchEvent(new Event("open"));
-    } catch (error) {
-      this.close(PROBLEMS[error.name] ?? `The camera did not start (${error.message || error.name}).`);
-    } finally {
-      this.#opening = false;
+      const frame = await camera.nextFrame(signal);
+      const taken = performance.now() / 1000;
+      const limit = AbortSignal.any([signal, AbortSignal.timeout(SECONDS_UNTIL_GIVING_UP * 1000)]);
+      const result = await check(frame, { task, camera: true }, limit);
+      signal.throwIfAborted();
+      const faces = result.faces.filter((face) => face.counts);
+      sightings.frames += 1;
+      sightings.withFace += Math.min(faces.length, 1);
+
+      // A verdict speaks of the moment when its frame was taken, however late it comes.
+      const secondsLeft = taken + SECONDS_UNTIL_STALE - performance.now() / 1000;
+      if (secondsLeft <= 0) throw new Error("The server is too slow to follow the camera.");
+      clearTimeout(expiry);
+      expiry = setTimeout(clear, secondsLeft * 1000);
+      draw(steadier.update(faces.map((face) => ({ ...reading(face, tasks), box: face.box })), taken), result.media);
+      tell(byId("camera-scope"), unchecked(result));
+      tell(byId("camera-problem"), "");
+    } catch (problem) {
+      if (signal.aborted) return;
+      steadier = new Steadier();
+      clear();
+      tell(byId("camera-problem"), problem.message);
+      await pause(problem.retrySeconds || 1);
     }
-  }
-
-  close(problem = "") {
-    this.stream?.getTracks().forEach((track) => track.stop());
-    this.stream = this.video.srcObject = null;
-    this.#show(problem);
-    this.dispatchEvent(new Event("close"));
-  }
-
-  async #adopt(track) {
-    track.onended = () => this.close("The camera was disconnected. Connect it and start it again.");
-    const { deviceId, facingMode } = track.getSettings();
-    this.mirrored = facingMode !== "environment";
-    const options = (await navigator.mediaDevices.enumerateDevices())
-      .filter((device) => device.kind === "videoinput")
-      .map((device) => new Option(device.label, device.deviceId, false, device.deviceId === deviceId));
-    byId("camera-choice").replaceChildren(...options);
-    byId("camera-choice").hidden = options.length < 2;
-  }
-
-  #show(problem) {
-    byId("view").hidden = !this.stream;
-    byId("view").classList.toggle("mirrored", this.mirrored);
-    byId("invitation").hidden = Boolean(this.stream);
-    byId("camera-switch").textContent = this.stream ? "Stop camera" : "Start camera";
-    tell(byId("camera-problem"), problem);
+    await turn;
   }
 }
 
-export const camera = new Camera();
+function clear() {
+  for (const id of ["boxes", "readings", "camera-scope"]) byId(id).replaceChildren();
+}
+
+function draw(tracks, picture) {
+  const shownAt = ({ box: [x, y, width, height] }) =>
+    [camera.mirrored ? picture.width - x - width : x, y, width, height];
+  const leftToRight = [...tracks].sort((a, b) => shownAt(a)[0] - shownAt(b)[0]);
+
+  // Boxes stay in the document while their face does, so that they glide.
+  const layer = byId("boxes");
+  const shown = tracks.map((track) => {
+    if (!boxes.get(track)?.isConnected) boxes.set(track, layer.appendChild(element("div")));
+    const label = badge(track, capitalised(track.hint) || undefined);
+    return placeBox(boxes.get(track), shownAt(track), picture, label);
+  });
+  for (const box of [...layer.children]) if (!shown.includes(box)) box.remove();
+
+  const lines = leftToRight.map((track, place) =>
+    element(
+      "li",
+      { className: "row" },
+      tracks.length > 1 ? `Face ${place + 1} from the left: ` : "",
+      badge(track),
+      ` ${capitalised(track.hint)}`,
+    ),
+  );
+  if (!lines.length) lines.push(element("li", {}, "No face in view. Face the camera, in good light."));
+  if (lines.map((line) => line.textContent).join("") !== byId("readings").textContent) {
+    byId("readings").replaceChildren(...lines);
+  }
+}

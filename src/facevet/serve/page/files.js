@@ -1,8 +1,7 @@
 // Checking the files that are chosen, dropped or pasted.
 
 import { checkPatiently } from "./api.js";
-import { byId, element } from "./dom.js";
-import { badge, capitalised, placeBox, reading, unchecked } from "./verdicts.js";
+import { badge, byId, capitalised, element, placeBox, reading, unchecked } from "./display.js";
 
 export function acceptFiles(info, chosenTask) {
   // As on the server, a video does not hold up the photos.
@@ -64,7 +63,8 @@ async function examine(file, task, info, signal) {
       throw new Error("It can't be opened. If it is a folder, drop the files that are in it.");
     });
     const result = await checkPatiently(file, { task }, signal);
-    const scope = element("p", { className: "quiet" }, unchecked(result));
+    const remarks = [...result.notes.map((note) => note.text), unchecked(result)];
+    const scope = element("p", { className: "quiet" }, remarks.join(" "));
     return [preview(file, result, info.tasks), findings(file, ...describe(result, info.tasks), scope)];
   } catch (refusal) {
     return [findings(file, badge({ verdict: "error" }), element("p", {}, refusal.message.replace(`${file.name}: `, "")))];

@@ -1,9 +1,10 @@
-import { fetchInfo, hasKey, rememberKey } from "./api.js";
-import { byId, element, tell } from "./dom.js";
+// Starting the page: the server's tasks and models, and the challenge.
+
+import { request } from "./api.js";
+import { closeCamera, watchCamera } from "./camera.js";
+import { byId, capitalised, element, tell } from "./display.js";
 import { acceptFiles } from "./files.js";
 import { offerRecording } from "./recording.js";
-import { capitalised } from "./verdicts.js";
-import { watchCamera } from "./watching.js";
 
 const chosenTask = () => document.querySelector("#tasks :checked").value;
 
@@ -13,35 +14,47 @@ function showTasks({ tasks, default_task }) {
     const choice = element("input", { type: "radio", name: "task", value, checked: value === default_task });
     byId("tasks").append(element("label", {}, choice, words));
   }
-  const models = tasks.map(({ title, model }) => `${model.name} (${title}, ${model.sha256.slice(0, 8)})`);
+  const models = tasks.map(({ title, model }) => `${model.name} (${model.sha256.slice(0, 8)}) for the ${title} check`);
   byId("models").textContent = `Models: ${models.join(", ")}.`;
 }
 
-function begin(info) {
-  byId("key-form").hidden = true;
+/** The page plays the backend's part too, which a real login must keep on its server. */
+function offerChallenge() {
+  const widget = document.querySelector("facevet-liveness");
+  const open = [];
+  const erase = () => open.splice(0).forEach((id) => request(`v1/sessions/${id}`, { method: "DELETE" }).catch(() => {}));
+  widget.createSession = async () => {
+    erase();
+    const body = JSON.stringify({ moves: !byId("no-moves").checked });
+    const session = await request("v1/sessions", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+    open.push(session.id);
+    return session;
+  };
+  widget.addEventListener("facevet-done", async ({ detail }) => {
+    const { verdict, summary } = await request(`v1/sessions/${detail.id}`).catch(({ message }) => ({ summary: message }));
+    widget.showResult({ passed: verdict === "bona_fide", message: summary });
+    erase();
+  });
+  widget.addEventListener("facevet-cancel", erase);
+  widget.addEventListener("facevet-error", erase);
+  byId("no-moves").onchange = () => widget.start();
+  byId("close-challenge").onclick = () => byId("challenge").close();
+  byId("open-challenge").onclick = () => {
+    closeCamera();
+    byId("challenge").showModal();
+    widget.start();
+  };
+}
+
+try {
+  const info = await request("v1/info");
   document.querySelector("main").hidden = false;
   showTasks(info);
   watchCamera(info, chosenTask);
   acceptFiles(info, chosenTask);
   offerRecording();
+  offerChallenge();
+  if (byId("key").value) byId("camera-switch").focus();
+} catch (problem) {
+  tell(byId("server-problem"), problem.message);
 }
-
-function explain(refusal) {
-  if (refusal.status !== 401) return tell(byId("server-problem"), refusal.message);
-  byId("key-form").hidden = false;
-  byId("key").select();
-  tell(byId("key-problem"), hasKey() ? "That is not this server's key." : "");
-}
-
-function connect() {
-  tell(byId("server-problem"), "");
-  return fetchInfo().then(begin, explain);
-}
-
-byId("key-form").onsubmit = async (event) => {
-  event.preventDefault();
-  rememberKey(byId("key").value.trim());
-  await connect();
-  byId("camera-switch").focus();
-};
-connect();

@@ -1,9 +1,10 @@
 // Following faces from frame to frame, so that one odd frame changes no verdict.
+// A pass is earned by frames and lost by time, so a slow server makes it no easier to keep.
 
 const REMEMBERED = 6;
 const FRAMES_TO_CHANGE = { attack: 3, undetermined: 4, bona_fide: 5 };
 const FRAMES_TO_KEEP = { attack: 2, undetermined: 0, bona_fide: 4, pending: 0 };
-const FRAMES_TO_FORGET = 2;
+const SECONDS_TO_LOSE = 0.4;
 const SAME_FACE_OVERLAP = 0.25;
 
 function overlap([x, y, width, height], [otherX, otherY, otherWidth, otherHeight]) {
@@ -16,17 +17,18 @@ function overlap([x, y, width, height], [otherX, otherY, otherWidth, otherHeight
 class Track {
   verdict = "pending";
   hint = "";
-  missed = 0;
   #recent = [];
+  #passed = -Infinity;
 
-  see(sighting) {
+  see(sighting, time) {
     const { box, hint } = sighting;
-    this.box = box;
-    this.missed = 0;
-    this.#recent = [...this.#recent, sighting].slice(-REMEMBERED);
+    Object.assign(this, { box, time });
+    if (sighting.verdict === "bona_fide") this.#passed = time;
+    const isLapsed = time - this.#passed >= SECONDS_TO_LOSE;
+    const standing = this.#recent.filter((seen) => !isLapsed || seen.verdict !== "bona_fide");
+    this.#recent = [...standing, sighting].slice(-REMEMBERED);
     const count = (field, value) => this.#recent.filter((seen) => seen[field] === value).length;
 
-    // A pass is the hardest verdict to earn, and the quickest to lose.
     const earned = Object.keys(FRAMES_TO_CHANGE).find((v) => count("verdict", v) >= FRAMES_TO_CHANGE[v]);
     const lost = count("verdict", this.verdict) < FRAMES_TO_KEEP[this.verdict];
     const neverSettled = this.verdict === "pending" && this.#recent.length === REMEMBERED;
@@ -45,18 +47,17 @@ class Track {
 export class Steadier {
   #tracks = [];
 
-  /** Takes one frame's reading and box for each face, and gives the faces to show. */
-  update(sightings) {
+  /** Takes the reading and box of each face in a frame taken at `time`, and gives those to show. */
+  update(sightings, time) {
     const unseen = new Set(this.#tracks);
     for (const sighting of sightings) {
       const closeness = (track) => overlap(track.box, sighting.box);
       let [track] = [...unseen].sort((a, b) => closeness(b) - closeness(a));
       if (!track || closeness(track) < SAME_FACE_OVERLAP) this.#tracks.push((track = new Track()));
       unseen.delete(track);
-      track.see(sighting);
+      track.see(sighting, time);
     }
-    for (const track of unseen) track.missed += 1;
-    this.#tracks = this.#tracks.filter((track) => track.missed <= FRAMES_TO_FORGET);
+    this.#tracks = this.#tracks.filter((track) => time - track.time < SECONDS_TO_LOSE);
     return this.#tracks;
   }
 }

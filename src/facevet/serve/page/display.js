@@ -1,9 +1,23 @@
-// Showing results as badges and boxes. The verdicts and their sentences are the server's.
-
-import { element } from "./dom.js";
+// Showing messages, badges and boxes. The verdicts and their sentences are the server's.
 
 const SIGNS = { bona_fide: "✓", partial: "✓", attack: "✕", undetermined: "?", error: "!", pending: "…" };
 const WORDS = { attack: "Attack", undetermined: "Undetermined", error: "Not checked", pending: "Checking" };
+
+export const byId = (id) => document.getElementById(id);
+
+/** Strings among the children become text nodes, never markup. */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Shows a message, or hides its place if there is none. */
+export function tell(place, message) {
+  // A screen reader announces every change, even one to the same words.
+  if (place.textContent !== message) place.textContent = message;
+  place.hidden = !message;
+}
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

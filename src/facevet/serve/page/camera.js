@@ -8,10 +8,12 @@ import "./widget.js";
 const SECONDS_PER_FRAME = 0.125;
 const SECONDS_UNTIL_STALE = 3;
 const SECONDS_UNTIL_GIVING_UP = 15;
+// More frames would only burden the recorder, which shares a machine with the checks.
+const FORMAT = { width: 1280, height: 720, frameRate: 15 };
 const REMEDIES = { insecure: " Start facevet serve with --tls-cert and --tls-key." };
 
 const { Camera } = customElements.get("facevet-liveness");
-export const camera = new Camera(document.querySelector("#view video"), byId("camera-choice"), { width: 1280, height: 720 });
+export const camera = new Camera(document.querySelector("#view video"), byId("camera-choice"), FORMAT);
 export const sightings = { frames: 0, withFace: 0 };
 
 const boxes = new WeakMap();

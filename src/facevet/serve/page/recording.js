@@ -9,6 +9,8 @@ const CLIP_SECONDS = 10;
 const SHORTEST_SECONDS = 1;
 // High, so that the clips keep the grain that single frames have.
 const BITS_PER_SECOND = 8_000_000;
+// Chromium's default, VP8, drops most frames on a busy machine.
+const CODECS = ["video/mp4;codecs=avc1", "video/webm;codecs=vp9"];
 const KINDS = {
   live: { folder: "bona_fide", prompt: "Look at the camera" },
   print: { folder: "attack/print", prompt: "Hold up the printed photo" },
@@ -65,7 +67,8 @@ async function record(kind) {
   await countDown(KINDS[kind].prompt, LEAD_IN_SECONDS);
   if (take.signal.aborted) return say("Nothing was recorded.");
 
-  const recorder = new MediaRecorder(camera.stream, { videoBitsPerSecond: BITS_PER_SECOND });
+  const mimeType = CODECS.find((type) => MediaRecorder.isTypeSupported(type));
+  const recorder = new MediaRecorder(camera.stream, { mimeType, videoBitsPerSecond: BITS_PER_SECOND });
   const recorded = new Promise((done) => (recorder.ondataavailable = ({ data }) => done(data)));
   const before = { ...sightings };
   recorder.start();

@@ -144,8 +144,8 @@
     #chosen = "";
     #last = new Uint8Array();
 
-    constructor(video, chooser, size) {
-      Object.assign(this, { video, chooser, size });
+    constructor(video, chooser, format) {
+      Object.assign(this, { video, chooser, format });
       // An iPhone otherwise plays the video full-screen.
       Object.assign(video, { muted: true, playsInline: true, disablePictureInPicture: true });
       chooser.addEventListener("change", () => (this.#chosen = chooser.value));
@@ -174,7 +174,7 @@
       // A phone opens only one camera at a time.
       this.#close();
       const which = id ? { deviceId: { exact: id } } : { facingMode: "user" };
-      const stream = await navigator.mediaDevices.getUserMedia({ video: { ...this.size, ...which } }).catch(async (error) => {
+      const stream = await navigator.mediaDevices.getUserMedia({ video: { ...this.format, ...which } }).catch(async (error) => {
         this.#chosen = "";
         await this.#list();
         const codes = { NotAllowedError: "camera_denied", NotFoundError: "camera_missing", OverconstrainedError: "camera_lost" };

@@ -25,12 +25,13 @@ Prompt = Literal["look", Move]
 Script = tuple[tuple[tuple[float, Move], ...], ...]
 """For each attempt, its moves and the pause before each. Empty for a session without moves."""
 
+_TURNS = frozenset({"turn_left", "turn_right"})
 _MOVES, _SPARE_MOVES, _ATTEMPTS = 5, 4, 2
-_PAUSE_SECONDS = 0.1, 0.6
-_SETTLING_SECONDS = 0.5
+_PAUSE_SECONDS = 0.1, 0.5
+_SETTLING_SECONDS = 0.4
 _STILL_SECONDS = 3.0
 """How long someone who makes no moves is watched."""
-_HOLD_SECONDS = 0.19
+_HOLD_SECONDS, _SHALLOW_HOLD_SECONDS = 0.17, 1.0
 _ANSWER_SECONDS = 4.0
 _MISSING_SECONDS, _SILENT_SECONDS = 1.0, 2.5
 """A track breaks if frames lack the face, or if no frames come, for so long."""
@@ -38,14 +39,14 @@ _MISSING_SECONDS, _SILENT_SECONDS = 1.0, 2.5
 _FRONTAL, _AT_REST, _TURNED = 0.25, 0.11, 0.14
 _DEPTH = 0.45
 """The span of the nose's position. NUAA's moved and bent prints reach 0.32."""
-_NEAR, _CLOSER = 1.1, 1.15
+_NEAR, _CLOSER = 1.08, 1.15
 _ROOM_TO_COME_CLOSER = 1.3
 
 
 def draw_script(random: Random) -> Script:
     def attempt(needed: int) -> tuple[tuple[float, Move], ...]:
         moves: list[Move] = []
-        while not {"turn_left", "turn_right"} <= set(moves[:needed]):
+        while not _TURNS.issubset(moves[:needed]):
             moves = random.choices(get_args(Move), k=needed + _SPARE_MOVES)
         return tuple((random.uniform(*_PAUSE_SECONDS), move) for move in moves)
 
@@ -125,7 +126,7 @@ class Run:
         self.mirrored: bool | None = None
         self.asked: Move | None = None
         self._rest: Pose | None = None
-        self._is_back = False
+        self._is_back, self._unsettled = False, 0.0
         self._noses: list[float] = []
         self._least, self._most = math.inf, -math.inf
         self._calm: list[tuple[float, Pose]] = []
@@ -160,7 +161,7 @@ class Run:
             self._least, self._most = min(self._least, nose), max(self._most, nose)
         move = self._held_move(time, pose, self._rest)
         if self.asked:
-            self._calm = []
+            self._calm, self._unsettled = [], time
             self._await_answer(time, move)
         else:
             self._pause(time, pose, self._rest, move)
@@ -201,14 +202,18 @@ class Run:
         is_due = self._is_back or time - (self.prompts[-1].ended or 0) > 1.5
         self.hint = (astray or pose.fault) if is_due or astray == "too_close" else None
         self._calm = [] if astray or pose.fault else [*self._calm, (time, pose)]
-        if self._calm and time - self._calm[0][0] >= self._next[0]:
-            self._rest = rest._replace(size=pose.size)
+        if not self._calm:
+            self._unsettled = time
+        elif time - self._unsettled >= self._next[0]:
+            if self.prompts[-1].prompt != "closer":  # They may still be on their way back.
+                self._rest = rest._replace(size=pose.size)
             self._ask(time)
 
     def _ask(self, time: float) -> None:
         self.asked, self._is_back = self._next[1], False
         self.prompts.append(Prompted(self.asked, time))
-        is_shallow = self.asked != "closer" and self.made >= 3 and not self._shows_depth
+        asked = {move for _, move in self._script[self.mistakes][: self.made]}
+        is_shallow = self.asked in _TURNS and asked >= _TURNS and not self._shows_depth
         self.hint = "no_depth" if is_shallow else None
 
     def _await_answer(self, time: float, move: Move | None) -> None:
@@ -219,11 +224,15 @@ class Run:
             if are_turns and self.mirrored is None:
                 self.mirrored = move != self.asked
             if (move != self.asked) == bool(are_turns and self.mirrored):
-                self._count(time)
+                self._count_if_deep(time)
             else:
                 self._mistake("wrong_move", time)
 
-    def _count(self, time: float) -> None:
+    def _count_if_deep(self, time: float) -> None:
+        """Someone whose turns have been shallow is given a moment to turn further."""
+        is_shallow = self.hint == "no_depth" and not self._shows_depth
+        if is_shallow and time - self._moving[1] < _SHALLOW_HOLD_SECONDS:
+            return
         self.prompts[-1] = replace(self.prompts[-1], outcome="made", ended=time)
         self.made, self.asked, self.hint = self.made + 1, None, None
         left = _MOVES + self.mistakes + bool(self.mirrored) - self.made

@@ -19,7 +19,7 @@ from facevet.media.images import open_image
 from facevet.media.memory import ColourOrder
 from facevet.media.sources import is_source, opened
 from facevet.pipeline.checker import Checker
-from facevet.pipeline.detectors import Measurement
+from facevet.pipeline.detectors import Measurement, ModelDetector
 from facevet.pipeline.stream import Sighting
 from facevet.pipeline.watching import Watch
 from facevet.sessions.challenge import Challenge, Prompt, Prompted, Script, draw_script
@@ -116,7 +116,8 @@ class Session:
     def _prepare(self, checker: Checker, state: _State) -> None:
         plan = checker.plan(camera=True)
         for model in plan.models.values() if state.script else ():
-            limits = model.card.quality.model_copy(update={"min_context": _LEAST_CONTEXT})
+            context = min(model.card.quality.min_context, _LEAST_CONTEXT)
+            limits = model.card.quality.model_copy(update={"min_context": context})
             model.card = model.card.model_copy(update={"quality": limits})
         if "liveness" not in plan.models:
             raise FacevetError("A session needs the liveness check. Leave the task out.")
@@ -273,14 +274,18 @@ class Session:
             frames=state.frames,
             judged_frames=state.judged_frames,
             prompts=tuple(run.prompts),
-            checks={
-                task: Check(
-                    verdict=one.verdict, score=one.score, reason=one.reason, model=one.model
-                )
-                for task, one in found.tasks.items()
-            },
+            checks={task: self._check_by(model) for task, model in self._plan.models.items()},
             not_checked=found.not_checked,
             frame=state.best,
+        )
+
+    def _check_by(self, model: ModelDetector) -> Check:
+        """A model's own word, which a failed challenge would hide."""
+        tracks = self._watch.tracks.values()
+        judged = [seen for track in tracks for seen in track if model.name in seen.values]
+        found = model.judge_track(judged, self._state.frames)
+        return Check(
+            verdict=found.verdict, score=found.score, reason=found.reason, model=model.model.sha256
         )
 
 

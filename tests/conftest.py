@@ -1,9 +1,12 @@
 import os
+import secrets
 import signal
 
 import pytest
 import trustme
 from hypothesis import settings
+
+from tests.support.postgres import postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -27,3 +30,32 @@ def certificate(tmp_path_factory):
     authority.cert_pem.write_to_path(folder / "cert.pem", append=True)
     issued.private_key_pem.write_to_path(folder / "key.pem")
     return folder / "cert.pem", folder / "key.pem"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Also test sessions on PostgreSQL.")
+
+
+def pytest_generate_tests(metafunc):
+    if "database" in metafunc.fixturenames:
+        kinds = ["sqlite", "postgres"] if metafunc.config.getoption("postgres") else ["sqlite"]
+        metafunc.parametrize("database", kinds, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def database(request, tmp_path):
+    """An empty place for sessions."""
+    if request.param == "sqlite":
+        return str(tmp_path / "sessions.db")
+    import psycopg
+
+    url, name = request.getfixturevalue("postgres"), f"test_{secrets.token_hex(8)}"
+    with psycopg.connect(f"{url}/postgres", autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+    return f"{url}/{name}"

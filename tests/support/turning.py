@@ -12,7 +12,7 @@ from tests.support.media import portrait
 SIZE = (640, 480)
 POSES = {"look": (0, 0), "turn_left": (1, 0), "turn_right": (-1, 0), "closer": (0, 1)}
 """The `turn` and `closer` that answer each prompt."""
-_MIDDLE, _HALF_WIDTH, _DEPTH, _MOST_DEGREES = 224, 42, 70, 55
+_MIDDLE, _HALF_WIDTH, _DEPTH, _MOST_DEGREES = 224, 44, 78, 48
 
 
 def _turned(turn):

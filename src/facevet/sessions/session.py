@@ -1,6 +1,7 @@
 """A session: frames go in, prompts come out, and at the end a verdict and the best frame."""
 
 import io
+import math
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from random import Random, SystemRandom
@@ -166,6 +167,8 @@ class Session:
         raises `FacevetError`, and changes nothing.
         """
         state, time = self._state, wall_clock() if time is None else time
+        if not math.isfinite(time):
+            raise FacevetError(f"A frame's time must be finite, but is {time}.")
         started = time if state.started is None else state.started
         seconds = round(time - started, 3)
         if seconds >= MOST_SECONDS:

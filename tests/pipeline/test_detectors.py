@@ -102,6 +102,19 @@ def test_fed_frames_give_the_result_of_the_same_burst(checker):
     assert watch.result() == checker.check(frames, fps=2, face="largest", **IN_RGB)
 
 
+@pytest.mark.parametrize("face", [None, "largest", (115, 60, 90, 115), (0, 0, 9, 9)])
+@pytest.mark.parametrize("frames", [moving([LIVE] * 3 + [ATTACK] * 3), [LIVE] * 4])
+def test_a_watch_that_is_saved_at_every_frame_judges_as_one_that_is_not(checker, face, frames):
+    whole, saved = checker.watch(face=face), checker.watch(face=face).save()
+    for step, frame in enumerate(frames):
+        resumed = checker.watch(face=face)
+        resumed.restore(saved)
+        for watch in (whole, resumed):
+            watch.feed(frame, time=step / 2, **IN_RGB)
+        assert resumed.result() == whole.result()
+        saved = resumed.save()
+
+
 def test_a_watch_with_a_short_memory_forgets(checker):
     watch = checker.watch(memory_seconds=2)
     for step, frame in enumerate(moving([ATTACK] * 4 + [LIVE] * 8)):

@@ -77,9 +77,9 @@ def send_frame(client, ticket, frame, **headers):
     )
 
 
-def answer_prompts(client, ticket):
+def answer_prompts(client, ticket, person=None):
     """Every answer that a person gets until their session is done."""
-    person, steps = Person(), [{"prompt": "look"}]
+    person, steps = person or Person(), [{"prompt": "look"}]
     while steps[-1]["prompt"]:
         time.sleep(0.08)
         response = send_frame(client, ticket, person.frame(steps[-1]["prompt"]))

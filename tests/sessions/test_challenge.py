@@ -1,7 +1,7 @@
 """The rules of the challenge, on poses alone, so that thousands of sessions take seconds."""
 
 from collections import Counter
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from random import Random
 
 import numpy as np
@@ -13,18 +13,18 @@ from facevet.core.types import Box, Face
 from facevet.sessions.challenge import Pose, Run, draw_script, nose_position
 
 POSES = {
-    None: Pose(0, 100, None),
-    "turn_left": Pose(0.4, 100, None),
-    "turn_right": Pose(-0.4, 100, None),
-    "closer": Pose(0, 130, None),
+    None: Pose(0, 100, 0.75, None),
+    "turn_left": Pose(0.4, 100, 0.75, None),
+    "turn_right": Pose(-0.4, 100, 0.75, None),
+    "closer": Pose(0, 130, 0.75, None),
 }
 MOVES = ("turn_left", "turn_right", "closer")
 SEEDS = st.integers(0, 2**32)
 
 
-def played(answer, seed=0, fps=5):
+def played(answer, seed=0, fps=5, script=None):
     """`answer` gives the pose, or None for no face, from the run so far and the time."""
-    run = Run(draw_script(Random(seed)))
+    run = Run(script or draw_script(Random(seed)))
     for index in range(44 * fps):
         if pose := answer(run, index / fps):
             run.advance(index, index / fps, pose)
@@ -71,7 +71,7 @@ def test_one_mistake_voids_the_moves_so_far_and_a_second_ends_it(seed):
         return answer
 
     once, twice = played(erring(1), seed), played(erring(2), seed)
-    assert outcomes(once) == ["made", "made", "wrong_move", *["made"] * 6]
+    assert outcomes(once) == ["made", "made", "wrong_move", *["made"] * 7]
     assert (once.finding.verdict, twice.finding.reason) == ("bona_fide", "wrong_move")
 
 
@@ -104,9 +104,17 @@ def test_turns_as_shallow_as_a_bent_print_never_pass(seed):
     assert not hints - {None, "no_depth", "too_close"}
 
 
+def test_a_face_that_narrows_as_it_turns_is_a_tilted_print():
+    def answer(run, time):
+        pose = obedient(run, time)
+        return pose._replace(shape=0.6) if pose.nose else pose
+
+    assert played(answer).finding.reason == "no_depth"
+
+
 def test_a_face_that_leaves_the_picture_starts_again():
     run = played(lambda run, time: None if 2 < time < 3.5 else obedient(run, time))
-    assert outcomes(run)[-7:] == ["track_lost", *["made"] * 6]
+    assert outcomes(run)[-8:] == ["track_lost", *["made"] * 7]
 
 
 @given(SEEDS)
@@ -127,15 +135,16 @@ def test_no_sequence_is_likelier_than_1_in_180():
 
 
 @pytest.mark.parametrize("order", [MOVES, (*MOVES[:2], *MOVES), MOVES[:2]])
-def test_a_recording_in_perfect_rhythm_passes_under_1_in_100(order):
+def test_a_recording_in_perfect_rhythm_fits_one_draw_and_its_mirror_image(order):
     """It rests until a prompt comes, which no recording can know, but can't choose its move."""
+    recorded = list(islice(cycle(order), 20))
 
-    def passes(seed):
-        moves = list(islice(cycle(order), seed % len(order), 40))
-        run = played(lambda run, _: POSES[run.asked and moves[len(run.prompts) - 1]], seed, fps=3)
-        return run.finding.verdict == "bona_fide"
+    def answer(run, time):
+        return POSES[run.asked and recorded[len(run.prompts) - 1]]
 
-    assert sum(map(passes, range(4000))) <= 50  # 40, and room for chance.
+    draws = [moves for moves in product(MOVES, repeat=6) if set(moves[:5]) >= set(MOVES[:2])]
+    runs = (played(answer, script=(tuple((0.3, move) for move in moves),)) for moves in draws)
+    assert (sum(run.finding.verdict == "bona_fide" for run in runs), len(draws)) == (4, 540)
 
 
 @given(st.lists(st.floats(-0.4, 0.4), min_size=4, max_size=4), st.floats(-1, 1))

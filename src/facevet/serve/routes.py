@@ -36,7 +36,7 @@ def form_of(**fields: Any) -> dict[str, Any]:
 def _form_field(schema: dict[str, Any]) -> dict[str, Any]:
     """Optional and empty, or the docs' form would send a sample value."""
     kind = schema.get("anyOf", [schema])[0]["type"]
-    told = {key: schema[key] for key in ("description", "enum") if key in schema}
+    told: dict[str, Any] = {key: schema[key] for key in ("description", "enum") if key in schema}
     return {"type": kind, "default": schema.get("default") or "", **told}
 
 

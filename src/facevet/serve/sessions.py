@@ -62,6 +62,8 @@ def _keep_sweeping(reference: weakref.ref[Store]) -> None:
             store.sweep()
         except SessionError as error:
             log.debug("Can't sweep the session store (%s).", error.cause)
+        except Exception:  # One damaged row must not end the erasing for good.
+            log.exception("Sweeping the session store failed.")
         del store
 
 

@@ -1,8 +1,8 @@
 """The challenge: moves drawn at random and revealed one at a time, and who has made them.
 
 Only the first move after a prompt answers it, so a recording offers one fixed sequence. It fits 1
-in 180 draws of five moves. A mirrored camera or a mistake gives it a further chance, and so costs a
-further move: in all, under 1 in 100, whatever its timing.
+in 180 draws of five moves. A mirrored camera or a mistake gives it a further chance, and so costs
+further moves. In all, that is 0.81%, whatever its timing.
 """
 
 import math
@@ -26,7 +26,9 @@ Script = tuple[tuple[tuple[float, Move], ...], ...]
 """For each attempt, its moves and the pause before each. Empty for a session without moves."""
 
 _TURNS = frozenset({"turn_left", "turn_right"})
-_MOVES, _SPARE_MOVES, _ATTEMPTS = 5, 4, 2
+_MOVES_BY_ATTEMPT = 5, 7
+_SPARE_MOVES = 4
+"""For a mirrored camera, and for turns that have shown no depth yet."""
 _PAUSE_SECONDS = 0.1, 0.5
 _SETTLING_SECONDS = 0.4
 _STILL_SECONDS = 3.0
@@ -39,6 +41,9 @@ _MISSING_SECONDS, _SILENT_SECONDS = 1.0, 2.5
 _FRONTAL, _AT_REST, _TURNED = 0.25, 0.11, 0.14
 _DEPTH = 0.45
 """The span of the nose's position. NUAA's moved and bent prints reach 0.32."""
+_LEAST_WIDTH, _SLIMMEST_SHAPE = 0.88, 0.68
+"""A head keeps 0.9 of its width as it turns. A steeply tilted print narrows, and the detector then
+takes it for a profile and misplaces the nose."""
 _NEAR, _CLOSER = 1.08, 1.15
 _ROOM_TO_COME_CLOSER = 1.3
 
@@ -50,7 +55,7 @@ def draw_script(random: Random) -> Script:
             moves = random.choices(get_args(Move), k=needed + _SPARE_MOVES)
         return tuple((random.uniform(*_PAUSE_SECONDS), move) for move in moves)
 
-    return tuple(attempt(_MOVES + mistakes) for mistakes in range(_ATTEMPTS))
+    return tuple(map(attempt, _MOVES_BY_ATTEMPT))
 
 
 def nose_position(face: Face) -> float:
@@ -69,6 +74,8 @@ def nose_position(face: Face) -> float:
 class Pose(NamedTuple):
     nose: float
     size: float
+    shape: float
+    """The box's width over its height."""
     fault: Reason | None
     """Why the frame is unfit to be matched."""
 
@@ -96,7 +103,9 @@ class Challenge(Detector):
         fault = self._limits.failure(quality) or ("other_faces" if sighting.others else None)
         if self.script and quality.context < _ROOM_TO_COME_CLOSER:
             fault = "too_close"
-        return Pose(round(nose_position(face), 3), round(math.sqrt(face.box.area), 1), fault)
+        measures = nose_position(face), math.sqrt(face.box.area), face.box.width / face.box.height
+        nose, size, shape = (round(measure, 3) for measure in measures)
+        return Pose(nose, size, shape, fault)
 
     def follow(self, track: Sequence[Measurement]) -> "Run":
         run = Run(self.script)
@@ -155,7 +164,8 @@ class Run:
         if self._rest is None:
             self._settle(time, pose)
             return
-        self._noses = [*self._noses[-2:], pose.nose]
+        if pose.shape >= _LEAST_WIDTH * max(self._rest.shape, _SLIMMEST_SHAPE):
+            self._noses = [*self._noses[-2:], pose.nose]
         if len(self._noses) == 3:
             nose = median(self._noses)
             self._least, self._most = min(self._least, nose), max(self._most, nose)
@@ -235,7 +245,7 @@ class Run:
             return
         self.prompts[-1] = replace(self.prompts[-1], outcome="made", ended=time)
         self.made, self.asked, self.hint = self.made + 1, None, None
-        left = _MOVES + self.mistakes + bool(self.mirrored) - self.made
+        left = _MOVES_BY_ATTEMPT[self.mistakes] + bool(self.mirrored) - self.made
         self.progress += (1 - self.progress) / (max(left, 1) + 1)
         if left <= 0 and self._shows_depth:
             self.finding = Finding("bona_fide")

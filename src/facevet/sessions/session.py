@@ -29,7 +29,7 @@ MOST_SECONDS = 44.0
 _LEAST_GAP_SECONDS = 0.07
 """Frames that come faster are dropped, which caps a session at about 600."""
 _MOST_PIXELS = 9_000_000
-_JUDGING_GAP_SECONDS = 0.3, 0.9
+_JUDGING_GAP_SECONDS = 0.4, 1.0
 _LEAST_CONTEXT = 1.0
 """Coming closer crops the face tightly. A model refuses that, since it could hide a screen's
 edge, but here the moves stand in for the edge."""
@@ -146,8 +146,8 @@ class Session:
         return session
 
     @property
-    def deadline(self) -> float | None:
-        return None if self._state.started is None else self._state.started + MOST_SECONDS
+    def deadline(self) -> float:
+        return math.inf if self._state.started is None else self._state.started + MOST_SECONDS
 
     @property
     def done(self) -> bool:

@@ -151,7 +151,7 @@ class Store:
             record = Record.model_validate_json(row.content)
         times = ("created_at", "started_at", "expires_at", "kept_until")
         moments = {name: (at := getattr(row, name)) and _moment(at) for name in times}
-        return StoredRecord(**dict(record), id=row.id, **moments)
+        return StoredRecord.model_validate({**dict(record), **moments, "id": row.id})
 
     def frame(self, identifier: str) -> tuple[bytes, str]:
         """The best frame and its media type."""
@@ -230,15 +230,17 @@ class Store:
 
 
 def _engine(place: str) -> sql.Engine:
+    wrong = FacevetError("--session-store takes a file's path, or a postgresql:// URL.")
     try:
         url = sql.make_url(place) if "://" in place else sql.URL.create("sqlite", database=place)
+        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            query = {"connect_timeout": "5", **url.query}
+            url = url.set(drivername="postgresql+psycopg", query=query)
+            return sql.create_engine(url, pool_pre_ping=True, hide_parameters=True)
     except (sql.exc.ArgumentError, ValueError):
-        url = sql.URL.create("unknown")
-    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
-        return sql.create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        raise wrong from None  # Its own message may hold the password.
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise FacevetError("--session-store takes a file's path, or a postgresql:// URL.")
+        raise wrong
     engine = sql.create_engine(url, hide_parameters=True)
     # Otherwise an erased frame would stay in the file's free pages.
     sql.event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA secure_delete = ON"))

@@ -21,7 +21,7 @@ from facevet.synthesis.scenes import Scene
 from facevet.synthesis.swaps import synthetic_swap
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-PRESENTATION_SEEDS = (0, 17)
+PRESENTATION_SEEDS = {"held paper": 0, "held screen": 17}
 SWAP_SEED = 4
 
 
@@ -29,10 +29,10 @@ def scene_of(pixels: Pixels) -> Scene:
     return Scene(pixels, detect_faces(pixels)[0])
 
 
-def presented(person: Scene, other: Scene, seed: int) -> tuple[str, Pixels]:
+def presented(person: Scene, other: Scene, kind: str, seed: int) -> tuple[str, Pixels]:
     chance, props = Chance(seed), Props([skimage.data.coffee()], [other])
-    view, kind = synthetic_attack(view_of(person, 3.2, SIDE, chance), props, chance)
-    return kind, cv2.resize(paint.to_pixels(view.picture), (416, 416), None, 0, 0, cv2.INTER_CUBIC)
+    view, name = synthetic_attack(view_of(person, 3.2, SIDE, chance), props, chance, kind)
+    return name, cv2.resize(paint.to_pixels(view.picture), (416, 416), None, 0, 0, cv2.INTER_CUBIC)
 
 
 def swapped(person: Scene, other: Scene, seed: int) -> Pixels:
@@ -44,7 +44,7 @@ def swapped(person: Scene, other: Scene, seed: int) -> Pixels:
 def main() -> None:
     collins = scene_of(skimage.data.astronaut())
     hopper = scene_of(np.asarray(Image.open(cbook.get_sample_data("grace_hopper.jpg"))))
-    pictures = dict(presented(collins, hopper, seed) for seed in PRESENTATION_SEEDS)
+    pictures = dict(presented(collins, hopper, *each) for each in PRESENTATION_SEEDS.items())
     pictures |= {"live": collins.pixels, "swap": swapped(collins, hopper, SWAP_SEED)}
     for name, pixels in pictures.items():
         Image.fromarray(pixels).save(EXAMPLES / f"{name}.jpg", quality=92)

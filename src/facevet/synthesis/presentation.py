@@ -44,6 +44,8 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
     view = view_of(scene, context, SIDE, chance)
     if view.side < 2.4 * view.face_side and chance.happens(0.4):
         view = close_up(view, chance)
+    if view.face.landmarks and chance.happens(0.04):
+        view = replace(view, picture=_with_face_covering(view, chance))
     if view.person is None:
         return view
     picture = view.picture
@@ -53,11 +55,14 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
             room = _with_monitor(room, props, chance)
         picture = paint.over(picture, room, paint.blurred(view.person, chance.between(0.7, 1.6)))
     if chance.happens(0.35):
-        # A window behind the person, or a monitor's light on them.
+        # A window behind the person, or a monitor's light on them in a dark room.
         blue = chance.between(-0.08, 0.14)
         light = np.exp(np.array([-blue, 0, blue], np.float32)) * chance.log_between(0.4, 1.25)
         person = paint.recoloured(picture, light, 0, chance.between(0.6, 1.05))
-        room = picture * chance.log_between(0.7, 1.7)
+        is_night = chance.happens(0.25)
+        room = picture * (
+            chance.log_between(0.05, 0.4) if is_night else chance.log_between(0.7, 1.7)
+        )
         picture = paint.over(person, room, paint.blurred(view.person, chance.between(2, 8)))
     return replace(view, picture=picture.clip(0, 1))
 
@@ -120,6 +125,21 @@ def hazy(picture: Canvas, chance: Chance) -> Canvas:
     scattered = paint.blurred(picture.clip(0, 1) ** 3, chance.log_between(12, 60))
     veil = paint.recoloured(scattered, chance.between(0.2, 0.9), chance.between(0, 0.2), 0.4)
     return picture + (1 - picture.clip(0, 1)) * veil.clip(0, 0.55)
+
+
+def _with_face_covering(view: View, chance: Chance) -> Canvas:
+    """A medical mask, which must not be taken for a paper one."""
+    box, nose = view.face.box, view.face.landmarks[2]
+    top = nose[1] + box.height * chance.between(-0.12, 0.08)
+    depth = max(box.y + box.height * 1.03 - top, 1)
+    half = [(0.1, 0), (0.48, 0.15), (0.4, 0.7), (0.15, 1)]
+    outline = np.array(half + [(-x, y) for x, y in reversed(half)]) * (box.width, depth)
+    mask = paint.polygon(SIDE, outline + np.array([(nose[0] + box.centre[0]) / 2, top]))
+    pleats = np.sin(paint.grid(SIDE)[1] * 22 / depth + 2 * chance.field(SIDE, 8))
+    light = paint.rgb(np.exp(0.08 * pleats + 0.15 * chance.field(SIDE, 10)))
+    colour = np.array(chance.pick([(0.5, 0.8, 1), (0.3, 0.75, 0.9), (1, 1, 1), (0.15, 0.15, 0.17)]))
+    cloth = paint.recoloured(light, colour * min(0.25 + skin_of(view).max(), 0.95))
+    return paint.over(cloth, view.picture, paint.blurred(mask, 0.8))
 
 
 def _backlit(picture: Canvas, foreground: Canvas, chance: Chance) -> Canvas:

@@ -10,14 +10,15 @@ from peer import THRESHOLD, Peer
 from facevet import Checker
 from facevet.core.types import Pixels, Verdict
 from facevet.media.opening import read_frames
-from facevet.pipeline.model import model_path
+from facevet.pipeline.model import Model, model_path
 from facevet.pipeline.results import Result
 
 
 class Contest:
     def __init__(self, model: str, weights: Path) -> None:
-        self.checker = Checker(model=model_path(model), threads=1)
-        [(self.task, self.model)] = self.checker.models.items()
+        self.task = Model.load(model, threads=1).card.task
+        self.checker = Checker(self.task, model_path(model), threads=1)
+        self.model = self.checker.models[self.task]
         if self.task == "liveness":
             self._score_bgr = Peer(weights, threads=1).score
         else:

@@ -127,7 +127,8 @@ def scored(checker: Checker, path: Path | str) -> None:
 def main(arguments: argparse.Namespace, scratch: Path) -> None:
     both = Checker("all", arguments.model)
     liveness = both.models["liveness"].origin
-    checker, one_core = Checker(model=liveness), Checker(model=liveness, threads=1)
+    checker, one_core = Checker("liveness", liveness), Checker("liveness", liveness, threads=1)
+    default = Checker("default", list(both.models.values()), threads=1)
     peer, one_core_peer = Peer(arguments.weights), Peer(arguments.weights, threads=1)
     found = sorted(arguments.photos.rglob("*.jpg"))
     spread = found[:: max(len(found) // FOLDER_PHOTOS, 1)]
@@ -138,7 +139,7 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
     write_phone_photo(photos[0], phone)
     write_loop(arguments.clip, loop)
     repeat_video(loop, minute, 60 // LOOP_SECONDS)
-    command = [sys.executable, "-m", "facevet", "check", "--model", liveness]
+    command = [sys.executable, "-m", "facevet", "check", "--task", "liveness", "--model", liveness]
     script = [sys.executable, Path(__file__).with_name("peer.py"), arguments.weights]
 
     print("| Measure | facevet | Reference | Ratio | Target |\n|---|---|---|---|---|")
@@ -151,9 +152,14 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
         lambda: list(check_files(one_core, few)), lambda: list(map(peer.score_file, few)),
         2, rounds=3, items=len(few),
     )  # fmt: skip
+    compare(
+        "The same with the default check, which runs both tasks",
+        lambda: list(check_files(default, few)), lambda: list(map(peer.score_file, few)),
+        2, rounds=3, items=len(few),
+    )  # fmt: skip
     cv2.setNumThreads(1)
     compare(
-        "The same with one core each",
+        "Liveness on that folder, with one core each",
         lambda: list(map(one_core.check, few)), lambda: list(map(one_core_peer.score_file, few)),
         2, rounds=1, items=len(few),
     )  # fmt: skip

@@ -13,6 +13,7 @@ from facevet.core.types import Box, Pixels
 
 _LINES = 64
 """How many lines across an edge are read."""
+_SPACING = np.linspace(0, 1, _LINES)
 _LEAST_STEP = 5
 _AROUND = np.array([[1, 1, 0, 0, 0, 1, 1]], np.uint8)
 _BLEED = 2
@@ -29,38 +30,39 @@ only a wide, flat colour makes it a drawn one."""
 
 def picture_around(pixels: Pixels, face: Box) -> Box:
     """The smallest rectangle around a face whose every side is a drawn edge or the image's own."""
-    (x, y), turned = face.centre, pixels.swapaxes(0, 1)
-    left, right = _candidates(pixels, x, face.width, y, face.height)
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    (x, y), turned = face.centre, grey.T
+    left, right = _candidates(grey, x, face.width, y, face.height)
     top, bottom = _candidates(turned, y, face.height, x, face.width)
     # A side that fails moves outwards, which lengthens its neighbours: so all are tried again.
     while (
-        _drop_false(pixels, left, -1, top[0], bottom[0])
-        or _drop_false(pixels, right, 1, top[0], bottom[0])
+        _drop_false(grey, left, -1, top[0], bottom[0])
+        or _drop_false(grey, right, 1, top[0], bottom[0])
         or _drop_false(turned, top, -1, left[0], right[0])
         or _drop_false(turned, bottom, 1, left[0], right[0])
     ):
         pass
-    x0, x1 = _inside(pixels, left[0], right[0], (face.x, face.x + face.width), top[0], bottom[0])
+    x0, x1 = _inside(grey, left[0], right[0], (face.x, face.x + face.width), top[0], bottom[0])
     y0, y1 = _inside(turned, top[0], bottom[0], (face.y, face.y + face.height), x0, x1)
     return Box(x0, y0, max(x1 - x0, 1), max(y1 - y0, 1))
 
 
 def _candidates(
-    pixels: Pixels, x: float, face_width: int, y: float, face_height: int
+    grey: Pixels, x: float, face_width: int, y: float, face_height: int
 ) -> tuple[list[int], list[int]]:
     """Columns before and after the face that may be edges, nearest first, then the image's own."""
-    spans = (y - face_height, y + face_height), (0, len(pixels))
-    stepping = [_steps_as(_BESIDE_A_FLAT_COLOUR, _lines(pixels, *span)) for span in spans]
+    spans = (y - face_height, y + face_height), (0, len(grey))
+    stepping = [_steps_as(_BESIDE_A_FLAT_COLOUR, _lines(grey, *span)) for span in spans]
     columns = np.flatnonzero(np.logical_or(*stepping))
     before, after = columns[columns < x - face_width / 3], columns[columns > x + face_width / 3]
-    return [*before[::-1].tolist(), 0], [*after.tolist(), pixels.shape[1]]
+    return [*before[::-1].tolist(), 0], [*after.tolist(), grey.shape[1]]
 
 
-def _drop_false(pixels: Pixels, side: list[int], outwards: int, top: int, bottom: int) -> bool:
+def _drop_false(grey: Pixels, side: list[int], outwards: int, top: int, bottom: int) -> bool:
     """Drop a side's nearest candidate unless it is a drawn edge from `top` to `bottom`."""
     if len(side) == 1:
         return False
-    lines = _lines(pixels, top, bottom - 1)
+    lines = _lines(grey, top, bottom - 1)
     if _steps_as(_beyond(lines, side[0], outwards, bottom - top), lines)[side[0]]:
         return False
     del side[0]
@@ -68,13 +70,13 @@ def _drop_false(pixels: Pixels, side: list[int], outwards: int, top: int, bottom
 
 
 def _inside(
-    pixels: Pixels, left: int, right: int, face: tuple[int, int], top: int, bottom: int
+    grey: Pixels, left: int, right: int, face: tuple[int, int], top: int, bottom: int
 ) -> tuple[int, int]:
     """The picture's columns. Bars come in pairs, so one edge gives away its mirror image."""
-    width = pixels.shape[1]
+    width = grey.shape[1]
     if (left == 0) != (right == width):
         mirror, outwards = (width - left, 1) if left else (width - right, -1)
-        beyond = _beyond(_lines(pixels, top, bottom - 1), mirror, outwards, 6 * width)
+        beyond = _beyond(_lines(grey, top, bottom - 1), mirror, outwards, 6 * width)
         if beyond <= _BESIDE_A_BLUR and (mirror >= face[1] if left else mirror <= face[0]):
             left, right = sorted((mirror, left or right))
     return left and left + _BLEED, right - _BLEED * (right < width)
@@ -95,9 +97,9 @@ def _beyond(lines: Pixels, edge: int, outwards: int, length: int) -> tuple[float
     )
 
 
-def _lines(pixels: Pixels, top: float, bottom: float) -> Pixels:
-    rows = np.linspace(max(top, 0), min(bottom, len(pixels) - 1), _LINES).clip(0, len(pixels) - 1)
-    return cv2.cvtColor(np.ascontiguousarray(pixels[rows.astype(int)]), cv2.COLOR_RGB2GRAY)
+def _lines(grey: Pixels, top: float, bottom: float) -> Pixels:
+    top, bottom = (min(max(row, 0), len(grey) - 1) for row in (top, bottom))
+    return np.ascontiguousarray(grey[(top + (bottom - top) * _SPACING).astype(int)])
 
 
 def _steps_as(asked: tuple[float, float], lines: Pixels) -> NDArray[np.bool_]:

@@ -28,7 +28,7 @@ from facevet.pipeline.card import CARD_KEY, parse_card
 BUNDLED = Path(__file__).parent.parent / "bundled"
 # TF32 would round scores more coarsely than the CPU does.
 _GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": "0"}, "MIGraphXExecutionProvider": {}}
-_REMEDY = "Use a file written by `facevet train`, `adapt` or `calibrate`."
+_REMEDY = "Use a file written by `facevet train`, `import`, `adapt` or `calibrate`."
 _CPU_REMEDY = "Set FACEVET_DEVICE=cpu to leave the GPU alone."
 # Every way from a model to a tensor, by the field numbers of onnx.proto.
 _PARTS = {
@@ -51,7 +51,7 @@ def model_path(model: str | Path) -> Path:
     return BUNDLED / f"{model}.onnx" if model in get_args(Task) else Path(model)
 
 
-def _names_external_data(content: bytes) -> bool:
+def names_external_data(content: bytes) -> bool:
     """ONNX Runtime would read such a tensor from a file in the working folder."""
     parts = [("model", memoryview(content))]
     while parts:
@@ -78,8 +78,8 @@ def _gpu_for(content: bytes) -> str | None:
     return gpu if gpu and device == "auto" and b"MatMulIntegerToFloat" not in content else None
 
 
-def _open_session(content: bytes, origin: str, threads: int) -> onnxruntime.InferenceSession:
-    if _names_external_data(content):
+def open_session(content: bytes, origin: str, threads: int) -> onnxruntime.InferenceSession:
+    if names_external_data(content):
         raise ModelError(f"{origin} names external data, but a model must be one file. {_REMEDY}")
     options = onnxruntime.SessionOptions()
     # Its own default is the machine's cores, whatever the container's quota.
@@ -109,7 +109,7 @@ class Model:
         try:
             with ThreadPoolExecutor(1) as beside:
                 digest = beside.submit(hashlib.sha256, content)
-                self._session = _open_session(content, origin, threads)
+                self._session = open_session(content, origin, threads)
         except ModelError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base.

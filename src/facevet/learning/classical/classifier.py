@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from facevet.core.errors import TrainingError
 from facevet.learning.classical.blocks import Floats, Indices
-from facevet.learning.classical.estimators import CLASSIFIERS
+from facevet.learning.classical.by_name import kind_of
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.graph import Value
 
@@ -25,7 +26,7 @@ class Classifier:
     ) -> None:
         """The recipe's own parameters win over those that a search `found`."""
         self.name = settings.classifier
-        self._kind = CLASSIFIERS[self.name]
+        self._kind = kind_of(self.name)
         self.estimator = self._kind.estimator()
         known = self.estimator.get_params()
         implied: dict[str, Any] = {"random_state": seed}
@@ -56,8 +57,16 @@ class Classifier:
 
     @property
     def converged(self) -> bool:
-        cap = getattr(self.estimator, "max_iter", -1)
-        return cap < 0 or bool(np.max(getattr(self.estimator, "n_iter_", 0)) < cap)
+        if isinstance(self.estimator, HistGradientBoostingClassifier):
+            return True  # Its `max_iter` is the number of trees.
+        cap = getattr(self.estimator, "max_iter", None) or -1
+        return cap < 0 or bool(np.max(self._iterations) < cap)
+
+    @property
+    def _iterations(self) -> Any:
+        """A solver that does not iterate leaves None."""
+        counted = getattr(self.estimator, "n_iter_", None)
+        return 0 if counted is None else counted
 
     def scores(self, features: Floats) -> Floats:
         return self._kind.score(np.asarray(self._kind.output(self.estimator, features), np.float64))

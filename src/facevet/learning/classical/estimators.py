@@ -1,7 +1,4 @@
-"""The classifiers that a recipe can name.
-
-To add one that skl2onnx exports, add a line such as `"extra-trees": Kind(ExtraTreesClassifier)`.
-"""
+"""The classifiers that have a short name, with their own defaults, exports and searches."""
 
 import json
 import logging
@@ -51,7 +48,7 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _svm_nodes(svm: SVC, features: Value) -> Value:
+def svm_nodes(svm: SVC, features: Value) -> Value:
     if svm.kernel == "linear":
         return linear_nodes(svm, features)
     vectors, gamma = svm.support_vectors_, float(svm._gamma)
@@ -75,7 +72,7 @@ def _svm(**parameters: Any) -> Kind:
     return Kind(
         partial(SVC, max_iter=MAX_SVM_ITERATIONS, **parameters),
         decision_function,
-        _svm_nodes,
+        svm_nodes,
         from_margin,
         needs_scaling=True,
         search_space={name: choices for name, choices in space.items() if name not in parameters},

@@ -20,7 +20,7 @@ def attack_probability(estimator: Any, features: Floats) -> Floats:
     return estimator.predict_proba(features)[:, 1]
 
 
-def _export_with_skl2onnx(estimator: Any, features: Value) -> Value:
+def export_with_skl2onnx(estimator: Any, features: Value) -> Value:
     from skl2onnx import convert_sklearn
     from skl2onnx.common.data_types import FloatTensorType
 
@@ -72,7 +72,7 @@ class Kind:
     estimator: Callable[..., Any]
     """Makes an unfitted estimator from keyword parameters."""
     output: Callable[[Any, Floats], Floats] = attack_probability
-    nodes: Callable[[Any, Value], Value] = _export_with_skl2onnx
+    nodes: Callable[[Any, Value], Value] = export_with_skl2onnx
     """The same output, as graph nodes."""
     score: Callable[[Any], Any] = from_probability
     """Maps that output to a score, in both forms."""

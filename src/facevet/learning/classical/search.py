@@ -17,8 +17,8 @@ from facevet.core.errors import TrainingError
 from facevet.core.progress import track
 from facevet.core.threads import map_threads
 from facevet.learning.classical.blocks import Floats, Indices, Labelled
+from facevet.learning.classical.by_name import kind_of
 from facevet.learning.classical.classifier import Classifier, resample
-from facevet.learning.classical.estimators import CLASSIFIERS
 from facevet.learning.classical.settings import ClassicalSettings
 from facevet.learning.classical.transform import Transform
 
@@ -104,7 +104,7 @@ class Trial(NamedTuple):
 def search_space(settings: ClassicalSettings) -> Parameters:
     """What there is to draw: nothing that the recipe has set itself."""
     fixed = settings.parameters.get(settings.classifier, {})
-    space = CLASSIFIERS[settings.classifier].search_space if settings.search.draws else {}
+    space = kind_of(settings.classifier).search_space if settings.search.draws else {}
     return {name: choices for name, choices in space.items() if name not in fixed}
 
 
@@ -118,7 +118,7 @@ def search(folds: Sequence[Fold], settings: ClassicalSettings, seed: int) -> lis
     ]
     trials = _try_all(1, drawn, folds, settings, seed)
     best = best_trial(trials, settings).parameters
-    refined = [name for name in CLASSIFIERS[settings.classifier].refined if name in space]
+    refined = [name for name in kind_of(settings.classifier).refined if name in space]
     if Classifier(settings, seed, best).estimator.get_params().get("kernel") == "linear":
         refined = [name for name in refined if name != "gamma"]
     grid = ParameterGrid({name: [best[name] * f for f in GRID_FACTORS] for name in refined})

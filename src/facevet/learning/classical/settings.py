@@ -1,16 +1,16 @@
 """The `learner` section of a classical recipe, in the order that its steps run."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, field_validator, model_validator
 
 from facevet.core.schema import Strict
+from facevet.learning.classical.by_name import check_export, kind_of
 from facevet.learning.classical.estimators import CLASSIFIERS
 
 
 def _known_classifier(name: str) -> str:
-    if name not in CLASSIFIERS:
-        raise ValueError(f"{name!r} is unknown. Use one of {', '.join(CLASSIFIERS)}")
+    kind_of(name)
     return name
 
 
@@ -72,11 +72,27 @@ class ClassicalSettings(Strict):
     search: SearchSettings = SearchSettings()
     outputs: OutputSettings = OutputSettings()
 
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _with_dotted_names(cls, parameters: Any) -> Any:
+        """`--set` splits a key at every dot, and so also the name of a classifier."""
+        if not isinstance(parameters, dict) or "sklearn" not in parameters:
+            return parameters
+        joined = dict(parameters)
+        try:
+            for module, classes in joined.pop("sklearn").items():
+                for name, given in classes.items():
+                    dotted = f"sklearn.{module}.{name}"
+                    joined[dotted] = joined.get(dotted, {}) | given
+        except (AttributeError, TypeError) as error:
+            raise ValueError("write sklearn.MODULE.CLASS.PARAMETER") from error
+        return joined
+
     @field_validator("parameters")
     @classmethod
     def _known_parameters(cls, parameters: dict[str, dict]) -> dict[str, dict]:
         for name, given in parameters.items():
-            known = CLASSIFIERS[name].estimator().get_params()
+            known = kind_of(name).estimator().get_params()
             if unknown := sorted(given.keys() - known.keys()):
                 raise ValueError(f"{name}.{unknown[0]} is unknown. Use one of {', '.join(known)}")
         return parameters
@@ -87,13 +103,19 @@ class ClassicalSettings(Strict):
             raise ValueError("pca.components=kaiser needs scaling=standard")
         return self
 
+    @model_validator(mode="after")
+    def _exportable(self) -> Self:
+        if self.classifier not in CLASSIFIERS:
+            check_export(self.classifier, self.parameters.get(self.classifier, {}))
+        return self
+
     @property
     def chosen_scaling(self) -> str:
         """`auto` standardises for a classifier that needs it, or for the judges of a selection."""
         if self.scaling != "auto":
             return self.scaling
         judged = self.selection.strategy in ("halves", "random")
-        return "standard" if judged or CLASSIFIERS[self.classifier].needs_scaling else "none"
+        return "standard" if judged or kind_of(self.classifier).needs_scaling else "none"
 
     def changed(self, **changes: object) -> Self:
         return self.model_copy(update=changes)

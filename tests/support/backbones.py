@@ -1,4 +1,4 @@
-"""A tiny random ViT in a folder: offline, and quick to train."""
+"""Tiny random backbones in a folder: offline, and quick to train."""
 
 from pathlib import Path
 
@@ -10,6 +10,16 @@ TINY = {
     "image_size": 32,
     "patch_size": 8,
 }
+
+
+def tiny_resnet(folder):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16, 32], depths=[1, 1])
+    transformers.ResNetForImageClassification(config).save_pretrained(folder)
+    return Path(folder)
 
 
 def tiny_vit(folder, family="vit", **changes):

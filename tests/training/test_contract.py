@@ -15,7 +15,7 @@ from facevet.pipeline.model import Model
 from facevet.recipes.loading import load_recipe
 from facevet.training import train
 from facevet.training.examples import collect_examples
-from tests.support.backbones import tiny_vit
+from tests.support.backbones import tiny_resnet, tiny_vit
 from tests.support.people import PLAIN
 
 CASES = [(name, None) for name in method_names()] + [("lbp", name) for name in CLASSIFIERS]
@@ -27,7 +27,8 @@ def trained(request, people, tmp_path_factory):
     folder = tmp_path_factory.mktemp(method)
     overrides = PLAIN | {"learner.classifier": classifier} if classifier else {"profile": "quick"}
     if "backbone" in load_recipe(method).learner:
-        overrides |= {"learner.backbone": str(tiny_vit(folder / "vit")), "inputs.face.size": 32}
+        tiny = tiny_resnet if method == "cnn" else tiny_vit
+        overrides |= {"learner.backbone": str(tiny(folder / "tiny")), "inputs.face.size": 32}
     return train(method, people, folder / "model.onnx", overrides)
 
 

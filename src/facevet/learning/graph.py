@@ -48,11 +48,12 @@ class Graph:
 
     def inline(self, model: onnx.ModelProto, operand: Value, output: str) -> Value:
         """One output of another exporter's model, applied to `operand`."""
-        inner = onnx.compose.add_prefix_graph(model.graph, "inner_")
+        prefix = f"inner{len(self._nodes)}_"
+        inner = onnx.compose.add_prefix_graph(model.graph, prefix)
         self.node("Identity", operand, name=inner.input[0].name)
         self._nodes.extend(inner.node)
         self._constants |= {constant.name: constant for constant in inner.initializer}
-        return Value(self, f"inner_{output}")
+        return Value(self, prefix + output)
 
     def finish(self, score: Value, others: Mapping[str, Sequence[int]]) -> onnx.ModelProto:
         """`others` has the name and the shape of each further output."""

@@ -11,6 +11,7 @@ from facevet.core.types import Task
 from facevet.faces.limits import QualityLimits
 from facevet.media.sampling import Sampling
 
+Crop = Literal["box", "square", "aligned", "patch", "frame"]
 Resize = Literal["bilinear", "bicubic", "lanczos", "area", "opencv_bilinear", "nearest"]
 
 
@@ -31,7 +32,7 @@ class InputSpec(Strict):
     size x size (grey).
     """
 
-    crop: Literal["box", "square", "aligned", "patch", "frame"]
+    crop: Crop
     scale: float = Field(default=1.0, gt=0, le=10)
     size: int = Field(ge=8, le=1024)
     colour: Literal["rgb", "grey"]

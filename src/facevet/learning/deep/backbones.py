@@ -1,4 +1,4 @@
-"""Reading a pretrained ViT, from the Hugging Face hub or a folder. None of its code is run."""
+"""Reading a pretrained network, from the Hugging Face hub or a folder. None of its code is run."""
 
 import json
 import re
@@ -34,13 +34,7 @@ _TIMM_NAMES = {
 def load_backbone(name: str, sizes: Mapping[str, int], with_mean: bool) -> Vit:
     """The backbone for inputs of these sizes. It is refused unless it computes, in our form, what
     transformers computes."""
-    try:
-        source, levels = _pretrained(name)
-    except Exception as error:  # The hub, the file formats and transformers share no base.
-        raise RecipeError(
-            f"learner.backbone: {name!r} can't be loaded ({' '.join(str(error).split())}). Name a "
-            "ViT on the Hugging Face hub, or a folder with its config.json and weights."
-        ) from error
+    source, levels = pretrained(name, "ViT")
     try:
         with torch.no_grad():
             return _converted(source, sizes, levels, with_mean).requires_grad_(False)
@@ -121,8 +115,18 @@ def _parts(module: nn.Module, kind: type) -> dict[str, Any]:
     return {name: part for name, part in module.named_modules() if isinstance(part, kind)}
 
 
-def _pretrained(name: str) -> tuple[Any, Tensor]:
+def pretrained(name: str, kind: str) -> tuple[Any, Tensor]:
     """The model, and the mean and deviation (2 x RGB, 0 to 255) that normalised its pictures."""
+    try:
+        return _read(name)
+    except Exception as error:  # The hub, the file formats and transformers share no base.
+        raise RecipeError(
+            f"learner.backbone: {name!r} can't be loaded ({' '.join(str(error).split())}). Name a "
+            f"{kind} on the Hugging Face hub, or a folder with its config.json and weights."
+        ) from error
+
+
+def _read(name: str) -> tuple[Any, Tensor]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = _stated(name, "config.json", required=True)

@@ -2,6 +2,7 @@
 
 from facevet.learning.contract import Learner, Method, Run
 from facevet.learning.deep.settings import (
+    CnnSettings,
     GaborSettings,
     LoraSettings,
     ProbeSettings,
@@ -21,6 +22,13 @@ def _gabor(settings: GaborSettings, run: Run) -> Learner:
     return GaborLearner(settings, run)
 
 
+def _cnn(settings: CnnSettings, run: Run) -> Learner:
+    from facevet.learning.deep.cnn import CnnLearner
+
+    return CnnLearner(settings, run)
+
+
+CNN = Method(CnnSettings, _cnn)
 VIT_PROBE = Method(RegressionSettings, _vit)
 VIT_LORA = Method(LoraSettings, _vit)
 GABOR_CNN = Method(GaborSettings, _gabor)

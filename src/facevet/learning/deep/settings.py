@@ -74,6 +74,11 @@ class LoraSettings(ProbeSettings):
     train_norms: bool = False
 
 
+class CnnSettings(LoopSettings):
+    backbone: str = Field("microsoft/resnet-50", min_length=1)
+    augmentation: Augmentation = Augmentation()
+
+
 class GaborSettings(LoopSettings):
     network: Literal["one_stage", "three_stage"] = "one_stage"
     epochs: int = Field(13, ge=1, le=10_000)

@@ -75,6 +75,18 @@ def test_a_method_and_a_feature_train_and_check_from_the_shell(rows, people, tmp
         Checker(model=model).check(rows[2]["path"])
 
 
+def test_the_example_package_installs_and_its_recipe_trains(rows, people, tmp_path, monkeypatch):
+    # Building leaves files beside the source.
+    source = shutil.copytree(ROOT / "examples" / "plugin", tmp_path / "source")
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+    pip = [sys.executable, "-m", "pip", "install", *offline, "--target", tmp_path / "site", source]
+    subprocess.run(pip, check=True, capture_output=True)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    trained = train(source / "chroma.yaml", people, tmp_path / "chroma.onnx")
+    assert trained.card.validation[0].values["auc"] > 0.9
+    assert Checker(model=trained.path).check(rows[2]["path"]).verdict == "attack"
+
+
 def test_a_loss_is_found_by_its_name(people, tmp_path, monkeypatch):
     install(tmp_path, "toy_loss", TOY, losses="seven = toy_loss:seven")
     monkeypatch.syspath_prepend(tmp_path)

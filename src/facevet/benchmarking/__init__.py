@@ -1,6 +1,7 @@
-"""Recipes and grids of settings, compared under one protocol, here or on a cluster."""
+"""Recipes, ready models and score files, compared under one protocol, here or on a cluster."""
 
 import functools
+import itertools
 import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from facevet.benchmarking.cells import Cell, plan_cells, run_cell
-from facevet.benchmarking.table import Row, comparison
+from facevet.benchmarking.ready import Ready, is_ready, open_ready
+from facevet.benchmarking.table import Row, comparison, differences
 from facevet.core.errors import FacevetError, install_advice
 from facevet.core.files import write_atomically
 from facevet.core.progress import track
@@ -18,7 +20,7 @@ from facevet.core.types import Sample
 from facevet.datasets import Data
 from facevet.datasets.extraction import extract_sample
 from facevet.recipes.schema import Recipe
-from facevet.recipes.variants import list_variants
+from facevet.recipes.variants import Variant, list_variants
 from facevet.tables import write_rows
 from facevet.training import read_data
 
@@ -28,7 +30,9 @@ if TYPE_CHECKING:
 ClusterOpener = Callable[[int], AbstractContextManager["Cluster | None"]]
 
 _RECORD = "benchmark.json"
+_FORMAT = "facevet-benchmark-2"
 _WRITTEN = ("results.csv", "report.html", "runs")
+_WRITTEN_SINCE_2 = ("differences.csv", "results.md", "results.tex")
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +46,8 @@ class Benchmark:
     """The folder of each cell that ended, with its model, scores and figures."""
     errors: Mapping[str, str]
     notes: Sequence[str]
+    differences: Sequence[Row] = ()
+    """The table of `differences.csv`."""
 
 
 def benchmark(
@@ -58,15 +64,22 @@ def benchmark(
 ) -> Benchmark:
     """Train and test every variant on every fold. Cells that ended in `out` before are kept.
 
+    Beside recipes and studies, `recipes` may name `.onnx` models, `.csv` score files, and
+    `bundled:liveness` or `bundled:deepfake`, which are only tested.
+
     `cluster` is called with the number of cells left, if there are any. Without it they run in
     this process, one after another.
     """
     out = Path(out).absolute()
     recipes = [recipes] if isinstance(recipes, str | Path) else recipes
-    variants = list_variants(recipes, overrides or {}, grid or {})
+    variants = _list_entries(recipes, overrides or {}, grid or {})
     _check_folder(out)
     cells = plan_cells(variants, read_data(data), protocol, seed, max_test_samples, out)
+    warnings = list(dict.fromkeys(warning for cell in cells for warning in cell.warnings))
+    for warning in warnings:
+        log.warning("%s", warning)
     call = {
+        "format": _FORMAT,
         "recipes": recipes,
         "data": data,
         "protocol": protocol,
@@ -87,15 +100,38 @@ def benchmark(
     rows = comparison(cells, errors)
     write_rows(out / "results.csv", rows)
     runs = {cell.label: cell.folder for cell in cells if cell.figures() is not None}
-    notes = [note for cell in cells for note in cell.fold.notes]
-    return Benchmark(out, rows, runs, errors, list(dict.fromkeys(notes)))
+    paired = differences(cells, runs.keys() - errors.keys())
+    (out / "differences.csv").unlink(missing_ok=True)
+    write_rows(out / "differences.csv", paired)
+    notes = [*warnings, *(note for cell in cells for note in cell.fold.notes)]
+    return Benchmark(out, rows, runs, errors, list(dict.fromkeys(notes)), paired)
+
+
+def _list_entries(
+    named: Sequence[str | Path], overrides: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]
+) -> list[Variant | Ready]:
+    """The recipes stay together, where the first of them was named."""
+    recipes = [entry for entry in named if not is_ready(entry)]
+    if not named:
+        raise FacevetError("There is nothing to compare. Name a recipe, model or score file.")
+    if not recipes and (overrides or grid):
+        raise FacevetError(
+            "--set, --grid and --profile change recipes. Name one, or leave them out."
+        )
+    variants = list_variants(recipes, overrides, grid)
+    ready = open_ready([str(entry) for entry in named if is_ready(entry)])
+    leading = len(set(map(str, itertools.takewhile(is_ready, named))))
+    return [*ready[:leading], *variants, *ready[leading:]]
 
 
 def _check_folder(out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise FacevetError(f"{out} is not a folder. Give --out another name.")
-    for path in (out / name for name in _WRITTEN):
-        if path.exists() and not (out / _RECORD).exists():
+    record = (out / _RECORD).read_bytes() if (out / _RECORD).exists() else None
+    foreign = _WRITTEN if record is None else ()
+    newer = () if _FORMAT.encode() in (record or b"") else _WRITTEN_SINCE_2
+    for path in (out / name for name in (*foreign, *newer)):
+        if path.exists():
             raise FacevetError(f"{path} is not from a benchmark. Give --out another folder.")
 
 
@@ -123,6 +159,8 @@ def _extract_once(cells: Sequence[Cell], cluster: "Cluster") -> None:
     """Fill the cache from all workers, so that cells which share inputs don't each decode them."""
     jobs: dict[str, tuple[Recipe, dict[Sample, None]]] = {}
     for cell in cells:
+        if isinstance(cell.variant, Ready):
+            continue
         recipe, fold = cell.variant.recipe, cell.fold
         key = recipe.model_dump_json(include={"inputs", "sampling"})
         _, samples = jobs.setdefault(key, (recipe, {}))

@@ -1,23 +1,25 @@
-"""A benchmark's cells, each a fresh model of one variant that is trained and tested on one fold."""
+"""A benchmark's cells, each one entry on one fold. A recipe's cell trains a fresh model."""
 
 import functools
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from facevet.benchmarking.ready import Ready, stated_scores
 from facevet.core.files import write_atomically
 from facevet.core.types import Sample
 from facevet.datasets import manifest_row
 from facevet.datasets.cache import cache_key
 from facevet.evaluation import write_evaluation
 from facevet.evaluation.folder import RunRecord
-from facevet.evaluation.scoring import score_samples
+from facevet.evaluation.scoring import ScoredSample, score_samples
 from facevet.pipeline.model import Model
 from facevet.protocols import Fold, make_folds
+from facevet.recipes.schema import Validation
 from facevet.recipes.variants import Variant
 from facevet.training import train_fold
 from facevet.training.fitting import identity_of
@@ -29,10 +31,16 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True)
 class Cell:
-    variant: Variant
+    variant: Variant | Ready
     fold: Fold
     data_digest: str
     out: Path
+    stated: Sequence[ScoredSample] = ()
+    """A score file's results on the test part."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.variant.warnings(self.fold.test) if isinstance(self.variant, Ready) else []
 
     @property
     def label(self) -> str:
@@ -44,6 +52,8 @@ class Cell:
 
     @property
     def fingerprint(self) -> str:
+        if isinstance(self.variant, Ready):
+            return cache_key(version("facevet"), self.variant.sha256, self.data_digest)
         recipe = self.variant.recipe.model_dump(mode="json", exclude={"device"})
         return cache_key(version("facevet"), recipe, self.data_digest)
 
@@ -64,11 +74,19 @@ def run_cell(cell: Cell) -> None:
     if cell.figures() is not None:
         return
     (cell.folder / _RECEIPT).unlink(missing_ok=True)
-    trained = train_fold(cell.variant.recipe, cell.fold, cell.folder / "model.onnx")
-    model = Model.load(trained.path, threads=1)
-    record = RunRecord.of(model, notes=cell.fold.notes, outputs=trained.folder)
-    write_evaluation(cell.folder, score_samples(model, cell.fold.test), record)
-    validation = next((figures.values for figures in trained.card.validation), {})
+    if isinstance(cell.variant, Ready):
+        path, record, validation = cell.variant.path, cell.variant.record, {}
+        record = record.model_copy(
+            update={"notes": (*cell.fold.notes, *record.notes, *cell.warnings)}
+        )
+        scored = cell.stated or score_samples(Model.load(path, threads=1), cell.fold.test)
+    else:
+        trained = train_fold(cell.variant.recipe, cell.fold, cell.folder / "model.onnx")
+        model = Model.load(trained.path, threads=1)
+        record = RunRecord.of(model, notes=cell.fold.notes, outputs=trained.folder)
+        scored = score_samples(model, cell.fold.test)
+        validation = next((figures.values for figures in trained.card.validation), {})
+    write_evaluation(cell.folder, scored, record)
     receipt = {"fingerprint": cell.fingerprint, "validation": validation}
     write_atomically(cell.folder / _RECEIPT, json.dumps(receipt).encode())
 
@@ -82,7 +100,7 @@ def _file_name(text: str) -> str:
 
 
 def plan_cells(
-    variants: Sequence[Variant],
+    variants: Sequence[Variant | Ready],
     samples: Sequence[Sample],
     protocol: str,
     seed: int,
@@ -102,11 +120,22 @@ def plan_cells(
         thinned = (fold.thinned(most, "train", "validation") for fold in folds(share))
         return [(fold, _digest(fold)) for fold in thinned]
 
-    return [
-        Cell(variant, fold, digest, out)
-        for variant in variants
-        for fold, digest in prepared(variant.recipe.validation.share, variant.recipe.max_samples)
-    ]
+    def cells(variant: Variant | Ready) -> list[Cell]:
+        if isinstance(variant, Variant):
+            own = prepared(variant.recipe.validation.share, variant.recipe.max_samples)
+            return [Cell(variant, fold, digest, out) for fold, digest in own]
+        tests = [replace(fold, train=[], validation=[]) for fold in folds(first_share)]
+        stated: Sequence[Sequence[ScoredSample]] = [()] * len(tests)
+        if variant.path.suffix.lower() == ".csv":
+            stated = stated_scores(variant.path, [fold.test for fold in tests])
+        return [
+            Cell(variant, fold, _digest(fold), out, scores)
+            for fold, scores in zip(tests, stated, strict=True)
+        ]
+
+    shares = (one.recipe.validation.share for one in variants if isinstance(one, Variant))
+    first_share = next(shares, Validation().share)
+    return [cell for variant in variants for cell in cells(variant)]
 
 
 def _digest(fold: Fold) -> str:

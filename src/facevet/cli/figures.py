@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from facevet.calibration import Calibration
 
 _KEYS = ("samples", "unscored", "auc", "apcer", "bpcer", "hter", "eer")
-_BENCHMARK_KEYS = ("auc", "eer", "apcer", "bpcer", "hter", "unscored")
 _MAX_ROWS = 20
 
 
@@ -49,13 +48,14 @@ def print_figures(figures: Summary, report: Path) -> None:
 
 
 def print_benchmark(result: "Benchmark") -> None:
-    columns = list(result.rows[0])
-    names, keys = columns[: columns.index("fold") + 1], _BENCHMARK_KEYS
-    table = _table(map(heading, keys), [name.rpartition(".")[2] for name in names])
-    for row in result.rows:
-        cells = ["failed"] if row.get("error") else [figure(row[key], key) for key in keys]
-        table.add_row(*(_text(str(row[name] or "")) for name in names), *cells)
-    _print(table, result.notes)
+    from facevet.report.benchmark_tables import printed_tables
+
+    tables = printed_tables(result.rows, result.differences)
+    for shown in tables:
+        table = _table(shown.headings[shown.names :], shown.headings[: shown.names])
+        for cells in shown.rows:
+            table.add_row(*map(_text, cells))
+        _print(table, [shown.caption, *(result.notes if shown is tables[-1] else [""])])
 
 
 def print_calibration(result: "Calibration", model: Path) -> None:

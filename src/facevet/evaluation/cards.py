@@ -1,11 +1,13 @@
 """What training, adapting and calibrating each record on a model's card."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from facevet.core.types import Sample
 from facevet.metrics.summary import Summary
 from facevet.pipeline.card import DataSource, Figures, ModelCard
+from facevet.tables import normalise
 
 _KEPT = ("auc", "eer", "apcer", "apcer_pooled", "bpcer", "hter", "scored", "unscored")
 
@@ -39,10 +41,11 @@ def earlier_figures(card: ModelCard, change: str) -> list[Figures]:
 
 def training_notes(card: ModelCard, samples: Sequence[Sample]) -> list[str]:
     """A card keeps only the names of its training data, so this is a suspicion and no refusal."""
-    sources = {sample.source for sample in samples if sample.split in (None, "train")}
+    sources = {normalise(one.source) for one in samples if one.split in (None, "train")}
     return [
         f"The model was trained on data named {source.name}. If these are the same samples, the "
         "figures flatter it."
         for source in card.training_data
-        if source.name in sources
+        # A description may follow the name, as on the bundled models' cards.
+        if sources & {normalise(source.name), normalise(re.split(r", | \(", source.name)[0])}
     ]

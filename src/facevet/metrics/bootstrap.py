@@ -1,5 +1,7 @@
 """95% intervals from resampling whole groups (people or recordings), never their frames."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -40,8 +42,13 @@ class GroupBootstrap:
 
     def hter_interval(self, errors: NDArray[np.bool_], labels: ArrayLike) -> Interval | None:
         is_attack = np.asarray(labels, dtype=bool)
-        means = (self._rates(errors, is_attack) + self._rates(errors, ~is_attack)) / 2
-        return _interval(means, min(map(self.count_groups, (is_attack, ~is_attack))), weight=0.5)
+        classes = ~is_attack, is_attack
+        groups = min(map(self.count_groups, classes))
+        return _interval(self.hters(errors, classes), groups, weight=0.5)
+
+    def hters(self, errors: NDArray[np.bool_], classes: Sequence[Rows]) -> Floats:
+        """Of each resample. `classes` are the bona fide rows and the attacks."""
+        return np.mean([self._rates(errors, rows) for rows in classes], axis=0)
 
     def ranking_intervals(
         self, labels: ArrayLike, scores: ArrayLike
@@ -53,6 +60,11 @@ class GroupBootstrap:
         groups = min(map(self.count_groups, classes))
         if groups < 2:
             return None, None
+        areas, rates = self.rankings(values, classes)
+        return _interval(areas, groups, weight=0.5), _interval(rates, groups, weight=0.5)
+
+    def rankings(self, values: Floats, classes: Sequence[Rows]) -> tuple[Floats, Floats]:
+        """The AUC and the EER of each resample. `classes` are the scored rows of each."""
         edges = np.unique(np.concatenate([_thinned(values[rows]) for rows in classes]))
         histograms = [self._histograms(values, rows, edges) for rows in classes]
         # A hundred curves at a time keep the temporary arrays small.
@@ -62,7 +74,7 @@ class GroupBootstrap:
         ]
         areas = np.concatenate([curve.area() for curve in curves])
         rates = np.concatenate([curve.equal_error()[0] for curve in curves])
-        return _interval(areas, groups, weight=0.5), _interval(rates, groups, weight=0.5)
+        return areas, rates
 
     def _rates(self, errors: NDArray[np.bool_], among: Rows) -> Floats:
         bundles = self._bundles[among]
@@ -88,6 +100,12 @@ def _interval(resampled: Floats, groups: int, weight: float = 1) -> Interval | N
     low, middle, high = np.nanquantile(resampled, [_TAIL, 0.5, 1 - _TAIL]).tolist()
     unseen = weight * (1 - _TAIL ** (1 / groups))  # The exact binomial bound for no error at all.
     return min(low, middle * (1 - unseen)), max(high, middle + (1 - middle) * unseen)
+
+
+def difference_interval(resampled: Floats, groups: int) -> Interval | None:
+    """Of a difference between two AUCs, EERs or HTERs, widened as theirs are."""
+    ends = _interval((resampled + 1) / 2, groups, weight=0.5)
+    return ends and (2 * ends[0] - 1, 2 * ends[1] - 1)
 
 
 def _thinned(scores: Floats) -> Floats:

@@ -10,6 +10,7 @@ from facevet.core.progress import track
 from facevet.evaluation import read_evaluation
 from facevet.evaluation.folder import REPORT_FILE
 from facevet.report import plots
+from facevet.report.benchmark_tables import printed_differences
 from facevet.report.evaluation import (
     SMALL_PLOT_HEIGHT,
     band_of,
@@ -30,6 +31,7 @@ def write_benchmark_report(
     runs: Mapping[str, Path],
     notes: Sequence[str] = (),
     pictures: bool = True,
+    differences: Sequence[Mapping[str, object]] = (),
 ) -> Path:
     """`runs` names the folders of finished evaluations, each of which gets its own report too."""
     shown, series, figures, room = [], [], {}, _MAX_PICTURE_BYTES
@@ -60,6 +62,7 @@ def write_benchmark_report(
         title=title,
         columns=list({column: None for row in rows for column in row}),
         rows=rows,
+        differences=printed_differences(differences) if differences else None,
         runs=shown,
         figures=figures,
         notes=list(dict.fromkeys(all_notes)),

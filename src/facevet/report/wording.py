@@ -1,7 +1,8 @@
 """How figures are named and written, on a page and in a terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _RATES = {
     "apcer": "APCER",
@@ -62,6 +63,16 @@ def interval(ends: Sequence[float] | None, key: str) -> str:
         return ""
     low, high = (figure(end, key) for end in ends)
     return f"{low.removesuffix('%')} to {high}"
+
+
+def difference(row: Mapping[str, Any], key: str) -> str:
+    """Signed, and with its interval. Rates differ by percentage points."""
+    value, low, high = (row[key + ending] for ending in ("", "_low", "_high"))
+    if value is None:
+        return NONE
+    times, form = (100, "+.1f") if key in _RATES else (1, "+.3f")
+    ends = "" if low is None else f" ({low * times:{form}} to {high * times:{form}})"
+    return f"{value * times:{form}}{ends}"
 
 
 def _parts(key: str) -> tuple[str, str, str]:

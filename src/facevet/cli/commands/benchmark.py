@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 def command(
     recipes: Annotated[
         list[str],
-        typer.Argument(help="Recipes or studies: files, or names from `facevet recipes`."),
+        typer.Argument(
+            help="Recipes or studies (files, or names from `facevet recipes`), MODEL.onnx, "
+            "SCORES.csv, bundled:liveness or bundled:deepfake. The first is the baseline."
+        ),
     ],
     data: Annotated[list[Path], typer.Option(metavar="DATA...", help=DATA_HELP)],
     protocol: Annotated[
@@ -53,13 +56,14 @@ def command(
     workers: Workers = None,
     cluster_options: ClusterOptions = None,
 ) -> None:
-    """Compare recipes or settings in one table. Run the same command again to resume."""
+    """Compare recipes, models and score files in one table. Run it again to resume."""
     from facevet.benchmarking import benchmark
     from facevet.cli.figures import print_benchmark
     from facevet.core.threads import usable_cores
     from facevet.recipes.loading import parse_overrides
     from facevet.recipes.variants import parse_grid
     from facevet.report.benchmark import write_benchmark_report
+    from facevet.report.benchmark_tables import write_tables
 
     options = parse_overrides(cluster_options or ())
 
@@ -89,11 +93,12 @@ def command(
         cluster=open_for,
     )
     print_benchmark(result)
+    write_tables(result)
     title = f"{', '.join(Path(recipe).stem for recipe in recipes)}: {protocol}"
     report = write_benchmark_report(
-        result.folder, title, result.rows, result.runs, result.notes, pictures
+        result.folder, title, result.rows, result.runs, result.notes, pictures, result.differences
     )
-    typer.echo(printable(f"Wrote {result.folder / 'results.csv'} and {report}."))
+    typer.echo(printable(f"Wrote {result.folder / 'results.csv'}, .md and .tex, and {report}."))
     failed = [row for row in result.rows if row.get("error")]
     for error in dict.fromkeys(row["error"] for row in failed):
         typer.echo(printable(f"error: {error}"), err=True)

@@ -255,7 +255,7 @@ def _card(
         "recipe": {"import": stated.model_dump(mode="json")},
         "training_data": tuple(DataSource(name=source) for source in stated.trained_on),
         "terms": stated.terms,
-        "limits": ("Imported, and not validated. Run `facevet evaluate` and `facevet calibrate`.",),
+        "limits": ("Imported. Its crops may differ from those that it was trained on.",),
         "history": tuple(
             f"Imported from {as_utf8(one.path.name)} (SHA-256 {one.sha256})." for one in networks
         ),

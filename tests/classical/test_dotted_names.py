@@ -70,3 +70,5 @@ def test_parameters_that_suit_only_the_real_data_are_let_through():
     chosen = {"learner.classifier": name, f"learner.parameters.{name}.n_neighbors": 500}
     again = load_recipe(load_recipe("lbp", chosen), {f"learner.parameters.{name}.p": 1})
     assert again.learner["parameters"][name] == {"n_neighbors": 500, "p": 1}
+    wide = {"learner.classifier": TREES, f"learner.parameters.{TREES}.monotonic_cst": [0] * 54}
+    assert load_recipe("lbp", wide).learner["classifier"] == TREES

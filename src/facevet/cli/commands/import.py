@@ -55,7 +55,7 @@ def command(
 
     lists = {"range": range_, "attack": attack, "bona_fide": bona_fide}
     lists |= {"scale": scale, "mean": mean, "std": std}
-    card = import_model(
+    import_model(
         networks,
         out,
         overwrite=overwrite,
@@ -73,4 +73,4 @@ def command(
         terms=terms,
         **{key: text.split(",") for key, text in lists.items() if text is not None},
     )
-    typer.echo(printable(f"Wrote {out}. {card.limits[0]}"))
+    typer.echo(printable(f"Wrote {out}. Measure it with `facevet evaluate` before you rely on it."))

@@ -68,8 +68,8 @@ def check_export(name: str, parameters: Mapping[str, Any]) -> None:
     kind, labels = kind_of(name), np.arange(60) % 2
     rows = np.random.default_rng(0).random((60, 4), np.float32) + np.float32(0.3 * labels[:, None])
     estimator, wide = kind.estimator(**parameters), rows.astype(np.float64)
-    if "random_state" in estimator.get_params():
-        estimator.set_params(random_state=0)
+    for_trial = {"random_state": 0, "n_neighbors": 5}
+    estimator.set_params(**{key: for_trial[key] for key in for_trial.keys() & vars(estimator)})
     with warnings.catch_warnings(action="ignore"):
         try:
             expected = kind.output(estimator.fit(wide, labels), wide)

@@ -16,6 +16,7 @@ from facevet.faces.detection import detect_faces
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.framing import view_of
+from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.presentation import SIDE, Props, synthetic_attack
 from facevet.synthesis.scenes import Scene
 from facevet.synthesis.swaps import synthetic_swap
@@ -37,8 +38,8 @@ def presented(person: Scene, other: Scene, kind: str, seed: int) -> tuple[str, P
 
 def swapped(person: Scene, other: Scene, seed: int) -> Pixels:
     chance = Chance(seed)
-    view, donor = (view_of(scene, 2.5, 480, chance) for scene in (other, person))
-    return paint.to_pixels(synthetic_swap(view, donor, chance).picture)
+    view, gallery = view_of(other, 2.5, 480, chance), Gallery([person, person])
+    return paint.to_pixels(synthetic_swap(view, gallery, chance, "lookalike").picture)
 
 
 def main() -> None:

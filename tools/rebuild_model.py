@@ -24,6 +24,7 @@ from facevet.core.types import Box, Sample, Task
 from facevet.datasets import manifest_row, read_dataset
 from facevet.datasets.manifests import BOX_COLUMNS
 from facevet.faces.detection import detect_faces
+from facevet.faces.quality import measure_quality
 from facevet.faces.tones import apparent_tone
 from facevet.media.images import read_image
 from facevet.pipeline.model import model_path
@@ -35,12 +36,16 @@ Row = dict[str, object]
 
 COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight", *BOX_COLUMNS]
 CHOSEN = tomllib.loads(Path(__file__).with_name("liveness_faces.toml").read_text())
+SORTED = tomllib.loads(Path(__file__).with_name("swap_faces.toml").read_text())
+FIRST_STAGE = "deepfake-0.1.0.onnx"
+"""What this command builds in release 0.1.0. The swap model continues from it."""
+SWAP_BENCHMARK = Path(__file__).resolve().parents[1] / "benchmarks" / "swaps.py"
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
 SDFVD_CLIPS = set(range(1, 36)) - {10}
 # Each task sees more of the tones that it would otherwise stop more often.
 TONE_WEIGHTS = {
     "liveness": {"light": 1, "medium": 0.8, "brown": 1, "dark": 1.4},
-    "deepfake": {"light": 0.45, "medium": 0.45, "brown": 1.8, "dark": 1.8},
+    "deepfake": {"light": 0.7, "medium": 0.7, "brown": 1.6, "dark": 1.9},
 }
 
 
@@ -52,18 +57,29 @@ def main() -> None:
     parser.add_argument("--gather-only", action="store_true")
     options = parser.parse_args()
     manifests = gather(options.task, options.downloads, options.work)
-    if not options.gather_only:
-        built = f"{options.task}.onnx"
-        train = [sys.executable, "-m", "facevet", "train", options.task, *manifests, "--out", built]
-        subprocess.run([*train, "--overwrite"], cwd=options.work, check=True)
-        shutil.copyfile(options.work / built, model_path(options.task))
+    if options.gather_only:
+        return
+    task, built = options.task, f"{options.task}.onnx"
+
+    def run(*arguments: object) -> None:
+        subprocess.run([sys.executable, *map(str, arguments)], cwd=options.work, check=True)
+
+    train = "-m", "facevet", "train", task, *manifests, "--out", built, "--overwrite"
+    if task == "liveness":
+        run(*train)
+    else:
+        shutil.copyfile(options.downloads / FIRST_STAGE, options.work / FIRST_STAGE)
+        run(*train, "--set", f"learner.start={FIRST_STAGE}")
+        development = options.downloads.absolute() / "development"
+        run(SWAP_BENCHMARK, built, development, "deepfake-sdfvd.csv", "--settle", built)
+    shutil.copyfile(options.work / built, model_path(task))
 
 
 def gather(task: Task, downloads: Path, work: Path) -> list[str]:
     """Copy the task's files into `work`, and name the manifests written there."""
-    sources = {"wild": wild, "portraits": portraits, "sdfvd": sdfvd}
+    sources = {"wild": wild, "portraits": portraits, "sdfvd": sdfvd, "webcams": webcams}
     if task == "liveness":
-        sources |= {"phones": phones, "webcams": webcams, "development": development}
+        sources |= {"phones": phones, "development": development}
         rooms(downloads / "rooms", work / "rooms")
         screens = devices(downloads / "phones", work / "devices")
         write_table(work / "devices.csv", ["path", *CORNER_COLUMNS], list(screens))
@@ -84,12 +100,24 @@ def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
         number = int(face.path.stem.rpartition("_")[2])
         if task == "liveness" and group % 10 and number not in CHOSEN["wild"]:
             continue
+        pixels, weight = read_image(face.path), None
+        if found := detect_faces(pixels):
+            weight = TONE_WEIGHTS[task][apparent_tone(pixels, found[0].box)]
+            if task == "deepfake":
+                weight *= swap_weight(number, measure_quality(pixels, found[0]).sharpness)
+        if weight == 0 and group % 10:
+            continue
         copy(face.path, target / face.path.name)
         row: Row = {"path": face.path.name, "label": "bona_fide", "subject": f"wild-{group}"}
-        pixels = read_image(face.path)
-        if found := detect_faces(pixels):
-            row["weight"] = TONE_WEIGHTS[task][apparent_tone(pixels, found[0].box)]
-        yield row | {"split": "train" if group % 10 else "test"}
+        yield row | {"weight": weight or "", "split": "train" if group % 10 else "test"}
+
+
+def swap_weight(number: int, sharpness: float) -> float:
+    """A synthetic swap hardly shows on a soft face. Most of SDFVD's swaps add a moustache, which
+    real faces must show as often."""
+    if sharpness < 0.24 or number in SORTED["children"]:
+        return 0
+    return round(min(sharpness / 0.45, 1.3) ** 2, 2) * (2.5 if number in SORTED["bearded"] else 1)
 
 
 def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:
@@ -105,8 +133,8 @@ def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
         if task == "liveness" and sample.label == "attack":
             continue
         copy(sample.path, target / sample.path.name)
-        weight = 11 if task == "liveness" else {"bona_fide": 100, "attack": 80}[sample.label]
-        # Those held out set the thresholds.
+        weight = 11 if task == "liveness" else {"bona_fide": 55, "attack": 48}[sample.label]
+        # Those held out measure the model, and help to set its thresholds.
         split = "validation" if task == "deepfake" and person % 3 == 0 else "train"
         yield manifest_row(sample) | {"path": sample.path.name, "split": split, "weight": weight}
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,22 +8,26 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from joblib import parallel_config
+from matplotlib import cbook
+from PIL import Image
 
 from facevet.core.errors import DataError, RecipeError
 from facevet.core.types import Box, Face, Sample
 from facevet.faces.detection import detect_faces
 from facevet.pipeline.card import InputSpec
+from facevet.synthesis import swaps
 from facevet.synthesis.camera import as_photo, as_video
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.examples import synthesise
 from facevet.synthesis.framing import moved, slant, view_of
+from facevet.synthesis.gallery import Gallery
+from facevet.synthesis.paint import to_pixels
 from facevet.synthesis.presentation import KINDS, SIDE, Props, synthetic_attack
-from facevet.synthesis.scenes import scene_around, scenes_of, widened, with_person
+from facevet.synthesis.scenes import Scene, scene_around, scenes_of, widened, with_person
 from facevet.synthesis.screens import Device, on_device
 from facevet.synthesis.settings import Synthesis
 from facevet.synthesis.shares import draw_pairs
-from facevet.synthesis.swaps import synthetic_swap
 from tests.support.media import portrait, save
 
 SPECS = {"face": InputSpec(crop="square", scale=2.5, size=32, colour="rgb", resize="area")}
@@ -43,6 +48,15 @@ def props(scene):
     return Props([skimage.data.coffee()], [scene])
 
 
+@pytest.fixture(scope="module")
+def gallery():
+    """Another person, in several framings."""
+    pixels = np.asarray(Image.open(cbook.get_sample_data("grace_hopper.jpg")))
+    other = Scene(pixels, detect_faces(pixels)[0])
+    views = [view_of(other, 2, side, Chance(side)) for side in range(150, 230, 10)]
+    return Gallery([Scene(to_pixels(view.picture), view.face) for view in views])
+
+
 @pytest.fixture
 def files(tmp_path):
     (tmp_path / "rooms").mkdir()
@@ -53,10 +67,15 @@ def files(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("shoot", "context"), [(presentation_shot, 2.5), (swap_shot, 1.3)])
+@pytest.mark.parametrize("attacks", ["presentation", "swap"])
 @pytest.mark.parametrize("synthetic", [False, True])
-def test_the_box_follows_the_face(scene, props, shoot, context, synthetic):
-    shots = [shoot(scene, synthetic, context, props, Chance(seed)) for seed in range(20)]
+def test_the_box_follows_the_face(scene, props, gallery, attacks, synthetic):
+    shots = [
+        swap_shot(scene, synthetic, 1.3, gallery, chance, scene)
+        if attacks == "swap"
+        else presentation_shot(scene, synthetic, 2.5, props, chance)
+        for chance in map(Chance, range(20))
+    ]
     misses = [
         np.hypot(*np.subtract(faces[0].box.centre, shot.face.box.centre)) / shot.face.box.width
         for shot in shots
@@ -75,15 +94,30 @@ def test_a_widened_scene_has_more_room_and_the_same_one_face(scene):
     assert found.box.centre == pytest.approx(wide.face.box.centre, abs=8)
 
 
-@given(seed=seeds)
-def test_a_swap_changes_the_face_and_leaves_its_surroundings(scene, seed):
+@given(seed=seeds, kind=st.sampled_from(swaps.KINDS))
+def test_a_swap_changes_the_face_and_leaves_its_surroundings(scene, gallery, seed, kind):
     chance = Chance(seed)
-    view, donor = (view_of(scene, 2.2, 160, chance) for _ in range(2))
-    change = np.abs(synthetic_swap(view, donor, chance).picture - view.picture).mean(axis=2)
+    view = view_of(scene, 2.2, 160, chance)
+    swapped = swaps.synthetic_swap(view, gallery, chance, kind)
+    change = np.abs(swapped.picture - view.picture).mean(axis=2)
     y, x = np.indices(change.shape)
     distance = np.hypot(x - view.face.box.centre[0], y - view.face.box.centre[1]) / view.face_side
     assert change[distance < 0.3].mean() > 0.002
     assert change[distance > 1.1].max() < 0.01
+
+
+def test_a_real_swap_mostly_takes_the_shades_of_its_original(scene, gallery):
+    darker = replace(scene, pixels=scene.pixels // 2)
+
+    def brightness(shown, original, seed):
+        return swaps.swap_view(shown, original, False, 1.05, gallery, Chance(seed)).picture.mean()
+
+    real, alone, paired = (
+        np.array([brightness(*scenes, seed) for seed in range(12)])
+        for scenes in ((scene, scene), (darker, darker), (darker, scene))
+    )
+    assert np.median(paired / real) == pytest.approx(1, abs=0.03)
+    assert np.median(alone / real) < 0.7
 
 
 @given(seed=seeds)

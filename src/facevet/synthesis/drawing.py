@@ -11,10 +11,11 @@ from facevet.pipeline.crops import prepare
 from facevet.synthesis import paint
 from facevet.synthesis.camera import as_photo, as_video, filmed
 from facevet.synthesis.chance import Chance
-from facevet.synthesis.framing import View, moved, tilt, view_of, warped
+from facevet.synthesis.framing import View, moved
+from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.presentation import Props, as_seen, hazy, live_view, synthetic_attack
 from facevet.synthesis.scenes import Scene, widened
-from facevet.synthesis.swaps import softened, synthetic_swap
+from facevet.synthesis.swaps import swap_view
 
 _TIGHTEST_CONTEXT = 1.15
 
@@ -55,18 +56,11 @@ def presentation_shot(
     return _shot(view, attack_type, chance, harshness, as_photo)
 
 
-def swap_shot(scene: Scene, synthetic: bool, context: float, props: Props, chance: Chance) -> Shot:
-    context *= 1.15
-    face_side = min(scene.face_side, chance.log_between(60, 500))
-    view = view_of(scene, context, round(context * face_side), chance)
-    own = chance.branch()
-    if synthetic:
-        view = synthetic_swap(view, view_of(own.pick(props.people), context, view.side, own), own)
-    view = softened(view, chance)
-    if chance.happens(0.4):
-        matrix = tilt(view, chance, degrees=15, skew=0.02)
-        view = View(warped(view.picture, matrix), moved(view.face, matrix))
-    harshness, codec = chance.pick([0.4, 0.7, 1]), chance.pick([as_photo, as_video])
+def swap_shot(
+    scene: Scene, synthetic: bool, context: float, gallery: Gallery, chance: Chance, original: Scene
+) -> Shot:
+    view = swap_view(scene, original, synthetic, context, gallery, chance)
+    harshness, codec = chance.pick([0.15, 0.3, 0.7]), chance.pick([as_photo, as_video])
     return _shot(view, "face_swap" if synthetic else "", chance, harshness, codec)
 
 

@@ -20,6 +20,7 @@ from facevet.pipeline.card import InputSpec
 from facevet.protocols import block_ids
 from facevet.synthesis.chance import Chance, Item
 from facevet.synthesis.drawing import presentation_shot, swap_shot
+from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import Scene, scenes_of, with_person
 from facevet.synthesis.screens import Device
@@ -34,7 +35,7 @@ CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in range(1, 5) for axis in "
 _LARGEST_FACE = {"presentation": 140, "swap": 280}
 _ROOM_SIDE, _DEVICE_SIDE = 320, 512
 _ROWS_A_TASK = 256
-_PROPS_A_TASK = 32
+_PROPS_A_TASK = {"presentation": 32, "swap": 256}
 
 
 class Order(NamedTuple):
@@ -42,6 +43,8 @@ class Order(NamedTuple):
     synthetic: bool
     seed: int
     """Shared by a pair, whose rows then have the same framing and camera."""
+    original: Scene
+    """What a real attack was made from, where that is known. Else the scene itself."""
 
 
 def synthesise(
@@ -75,12 +78,12 @@ def synthesise(
         chance = Chance(seed)
         planned = draw_pairs([samples[index] for index in usable], settings.rows // 2, chance)
         pairs = [Pair(usable[live], usable[attack]) for live, attack in planned]
-        orders = [order for pair in pairs for order in _orders(pair, scenes, chance)]
+        orders = [order for pair in pairs for order in _orders(pair, samples, scenes, chance)]
         starts = range(0, len(orders), _ROWS_A_TASK)
         tasks = (
             delayed(_draw)(
                 orders[start : start + _ROWS_A_TASK],
-                _some_props(Props(rooms, people, devices), Chance(seed, 1, start)),
+                _some_props(Props(rooms, people, devices), settings, Chance(seed, 1, start)),
                 settings,
                 specs,
             )
@@ -104,11 +107,15 @@ def synthesise(
     )
 
 
-def _orders(pair: Pair, scenes: Sequence[Sequence[Scene]], chance: Chance) -> list[Order]:
+def _orders(
+    pair: Pair, samples: Sequence[Sample], scenes: Sequence[Sequence[Scene]], chance: Chance
+) -> list[Order]:
     """Both rows show the same moment of their clips."""
     moment, seed = chance.between(0, 1), chance.new_seed()
     live, attack = (scenes[index][int(moment * len(scenes[index]))] for index in pair)
-    return [Order(live, False, seed), Order(attack, pair.attack == pair.bona_fide, seed)]
+    first, second = (samples[index].recording for index in pair)
+    original = live if first and first == second else attack
+    return [Order(live, False, seed, live), Order(attack, attack is live, seed, original)]
 
 
 def _background_paths(settings: Synthesis) -> list[Path]:
@@ -161,11 +168,11 @@ def _scenes(sample: Sample, settings: Synthesis, context: float) -> list[Scene]:
     return [with_person(scene) for scene in scenes] if movable else scenes
 
 
-def _some_props(props: Props, chance: Chance) -> Props:
+def _some_props(props: Props, settings: Synthesis, chance: Chance) -> Props:
     """A few of each: sending them all to every worker would cost more than the drawing."""
 
     def some(items: Sequence[Item]) -> list[Item]:
-        return [chance.pick(items) for _ in range(_PROPS_A_TASK if items else 0)]
+        return [chance.pick(items) for _ in range(_PROPS_A_TASK[settings.attacks] if items else 0)]
 
     return Props(some(props.rooms), some(props.people), some(props.devices))
 
@@ -177,10 +184,13 @@ def _draw(
     specs: Mapping[str, InputSpec],
 ) -> tuple[dict[str, np.ndarray], list[str], list[tuple[int, int]]]:
     cv2.setNumThreads(1)
-    shoot = presentation_shot if settings.attacks == "presentation" else swap_shot
     context = max(spec.scale for spec in specs.values())
+    gallery = Gallery(props.people) if settings.attacks == "swap" else None
     shots = [
-        shoot(scene, synthetic, context, props, Chance(seed)) for scene, synthetic, seed in orders
+        swap_shot(scene, synthetic, context, gallery, Chance(seed), original)
+        if gallery
+        else presentation_shot(scene, synthetic, context, props, Chance(seed))
+        for scene, synthetic, seed, original in orders
     ]
     rows = [shot.inputs(specs) for shot in shots]
     inputs = {name: np.stack([row[name] for row in rows]) for name in specs}

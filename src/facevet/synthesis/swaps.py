@@ -1,6 +1,7 @@
-"""Synthetic face swaps: self-blends (Shiohara and Yamasaki 2022), shaped like swappers' work.
+"""Synthetic face swaps, after self-blended faces (Shiohara and Yamasaki 2022).
 
-A swapper makes a small face, may restore it, matches its colours and blends it back.
+A swapper draws a small face, may restore it, matches its colours and blends it back. Cameras
+smooth and sharpen too, but the whole picture, so both rows of a pair get that.
 """
 
 import math
@@ -11,50 +12,129 @@ import numpy as np
 
 from facevet.synthesis import paint
 from facevet.synthesis.chance import Canvas, Chance
-from facevet.synthesis.framing import View
+from facevet.synthesis.framing import View, moved, tilt, view_of, warped
+from facevet.synthesis.gallery import Gallery
+from facevet.synthesis.scenes import Scene
+
+KINDS = "self_blend", "lookalike", "autoencoder", "restored"
 
 
-def synthetic_swap(view: View, donor: View, chance: Chance) -> View:
-    """The view with its own face, or the donor's where the poses agree, blended in."""
-    mask = _mask(view, chance)
-    borrowed = _fitted(donor, view) if chance.happens(0.4) else None
-    face = (
-        _reshaped(view, chance)
-        if borrowed is None
-        else _colour_matched(borrowed, view, mask, chance)
-    )
-    face = _regenerated(face, view.face_side, chance, must=borrowed is None)
-    if chance.happens(0.6):
-        gain = chance.colour(0.96, 1.04) * chance.between(0.88, 1.12)
-        lift = face.mean() * (1 - gain.mean()) + chance.colour(-0.015, 0.015) + chance.within(0.03)
-        face = paint.recoloured(face, gain, lift, chance.between(0.75, 1.15))
-    opacity = 1 if chance.happens(0.75) else chance.between(0.6, 1)
+def swap_view(
+    scene: Scene, original: Scene, synthetic: bool, context: float, gallery: Gallery, chance: Chance
+) -> View:
+    """What stands before the camera. `original` is the scene of the pair's bona fide row."""
+    context *= chance.between(0.9, 1) if chance.happens(0.15) else 1.2
+    wanted = chance.log_between(36, 90) if chance.happens(0.08) else chance.log_between(110, 600)
+    side = round(context * min(original.face_side, wanted))
+    framing, own = chance.new_seed(), chance.branch()
+    view = view_of(scene, context, side, Chance(framing))
+    if synthetic:
+        view = synthetic_swap(view, gallery, own, own.pick(KINDS))
+    elif scene is not original and own.happens(0.7):
+        view = _shaded_like(view, view_of(original, context, side, Chance(framing)), own)
+    view = replace(view, picture=_processed(_uneven(view, chance), view.face_side, chance))
+    if chance.happens(0.3):
+        matrix = tilt(view, chance, degrees=15, skew=0.03)
+        view = View(warped(view.picture, matrix), moved(view.face, matrix))
+    return view
+
+
+def synthetic_swap(view: View, gallery: Gallery, chance: Chance, kind: str) -> View:
+    """The view with a face of that kind blended in, or with only its mouth or its eyes."""
+    mask, side, reach = _mask(view, chance), view.face_side, chance.log_between(0.035, 0.16)
+    if kind == "lookalike":
+        face = _colour_matched(gallery.lookalike(view, chance), view, reach)
+        if chance.happens(0.4):
+            face = _coarse(face, side, chance.log_between(56, 128), chance)
+    elif kind == "autoencoder":
+        face = _colour_matched(gallery.autoencoded(view, chance), view, reach)
+        face = paint.sharpened(face, side * chance.between(0.01, 0.025), chance.between(0, 1.2))
+    else:
+        across = min(chance.log_between(48, 140), side * chance.between(0.4, 0.8))
+        face = _coarse(_reshaped(view, chance), side, across, chance)
+        if kind == "restored":
+            donor = _colour_matched(gallery.lookalike(view, chance), view, reach)
+            face = _restored(face, donor, side, chance)
+        elif chance.happens(0.4):
+            face = _waxy(face, side, chance)
+    if chance.happens(0.35):
+        gain = chance.colour(0.97, 1.03) * chance.between(0.9, 1.1)
+        lift = face.mean() * (1 - gain.mean()) + chance.colour(-0.01, 0.01) + chance.within(0.02)
+        face = paint.recoloured(face, gain, lift, chance.between(0.8, 1.12))
+    opacity = 1 if chance.happens(0.7) else chance.between(0.6, 1)
     return replace(view, picture=paint.over(face, view.picture, mask * opacity))
 
 
-def softened(view: View, chance: Chance) -> View:
-    """A swapper's losses on the whole picture, so that only their unevenness marks a swap."""
-    picture = view.picture
-    if chance.happens(0.15):
-        picture = _coarse(picture, view.face_side, chance.log_between(48, 160), chance)
-    return replace(view, picture=picture)
+def _shaded_like(view: View, original: View, chance: Chance) -> View:
+    """A real swap in its original's shades. A set's swaps show few people, and a model would
+    otherwise learn their brows and beards."""
+    source, target = (np.array(each.face.landmarks, np.float32) for each in (original, view))
+    shift = (source - target).mean(0)
+    shades = replace(view, picture=paint.displaced(original.picture, *shift))
+    return replace(view, picture=_colour_matched(view.picture, shades, chance.between(0.025, 0.05)))
 
 
-def _regenerated(face: Canvas, face_side: float, chance: Chance, must: bool) -> Canvas:
-    if not chance.happens(0.9 if must else 0.7):
-        return face
-    pixels_across = min(chance.log_between(30, 128), face_side * chance.between(0.4, 0.8))
-    face = _coarse(face, face_side, pixels_across, chance)
-    if chance.happens(0.4):
-        # Restorers and autoencoders alike give waxy skin; restorers add crisp edges to it.
-        for _ in range(chance.whole(1, 2)):
-            face = cv2.bilateralFilter(face, 7, chance.between(0.04, 0.12), face_side / 40)
-    if chance.happens(0.35):
-        face = paint.sharpened(
-            face, face_side * chance.between(0.006, 0.02), chance.between(0.6, 2)
+def _uneven(view: View, chance: Chance) -> Canvas:
+    """A real face can differ from its surroundings too: in light, in colour and in focus."""
+    picture, side, box = view.picture, view.face_side, view.face.box
+    if chance.happens(0.2):
+        x, y = (middle + chance.within(0.25) * side for middle in box.centre)
+        lit = paint.recoloured(picture, chance.colour(0.9, 1.1) * chance.log_between(0.7, 1.4))
+        picture = paint.over(
+            lit, picture, paint.glow(view.side, (x, y), side * chance.between(0.25, 0.7))
         )
-        face = face + paint.rgb(chance.grain(len(face))[..., 0].copy()) * chance.between(0, 0.012)
-    return face
+    if chance.happens(0.25):
+        patches = np.dstack([chance.field(view.side, 8) for _ in range(3)])
+        picture = picture * (1 + paint.recoloured(patches, chance.between(0, 0.12), 0, 0.25))
+    grown = chance.between(0.52, 0.62)
+    head = paint.oval(view.side, box.centre, grown * box.width, 1.15 * grown * box.height)
+    if chance.happens(0.06):
+        picture = paint.over(
+            paint.blurred(picture, side * chance.between(0.005, 0.016)), picture, head
+        )
+    if chance.happens(0.15):
+        backlit = paint.recoloured(picture, chance.between(0.3, 0.7), chance.between(0, 0.15))
+        room = paint.recoloured(picture, 0.4, chance.between(0.3, 0.6))
+        picture = paint.over(
+            backlit, room, paint.blurred(head, side * chance.log_between(0.005, 0.04))
+        )
+    elif chance.happens(0.15):
+        picture = picture * chance.log_between(0.3, 0.7)
+    return picture
+
+
+def _processed(picture: Canvas, face_side: float, chance: Chance) -> Canvas:
+    """A swapper's losses on the whole picture, so that only their unevenness marks a swap."""
+    if chance.happens(0.12):
+        picture = _coarse(picture, face_side, chance.log_between(56, 160), chance)
+    if chance.happens(0.3):
+        picture = _denoised(picture, face_side, chance)
+    if chance.happens(0.3):
+        smeared = paint.blurred(picture, face_side * chance.log_between(0.008, 0.04))
+        picture = smeared + paint.recoloured(picture - smeared, saturation=0)
+    return paint.recoloured(picture, saturation=0) if chance.happens(0.1) else picture
+
+
+def _denoised(picture: Canvas, face_side: float, chance: Chance) -> Canvas:
+    """As a webcam or a phone does it: the skin loses its grain, and edges gain halos."""
+    for _ in range(chance.whole(1, 3)):
+        picture = cv2.bilateralFilter(picture, 5, chance.log_between(0.03, 0.16), face_side / 60)
+    picture = paint.sharpened(
+        picture, face_side * chance.log_between(0.005, 0.016), chance.between(0, 1.6)
+    )
+    return paint.sharpened(picture, face_side * chance.between(0.04, 0.15), chance.between(0, 0.3))
+
+
+def _restored(face: Canvas, donor: Canvas, face_side: float, chance: Chance) -> Canvas:
+    """A restorer draws clean edges, and invents the detail that the small face lacks."""
+    sigma = face_side * chance.between(0.008, 0.02)
+    detail = (donor - paint.blurred(donor, sigma)).clip(-0.06, 0.06)
+    return _waxy(face, face_side, chance) + detail * chance.between(0.5, 1.2)
+
+
+def _waxy(face: Canvas, face_side: float, chance: Chance) -> Canvas:
+    face = cv2.bilateralFilter(face, 7, chance.between(0.05, 0.16), face_side / 40)
+    return paint.sharpened(face, face_side * chance.between(0.006, 0.02), chance.between(0, 1.5))
 
 
 def _coarse(picture: Canvas, face_side: float, pixels_across: float, chance: Chance) -> Canvas:
@@ -69,63 +149,35 @@ def _reshaped(view: View, chance: Chance) -> Canvas:
     x, y = paint.grid(view.side)
     shifts = []
     for position, middle in zip((x, y), view.face.box.centre, strict=True):
-        bumps = chance.field(view.side, chance.whole(4, 8)) * chance.between(0, 0.016)
+        bumps = chance.field(view.side, chance.whole(4, 12)) * chance.between(0, 0.012)
         shifts.append(
-            (bumps + chance.within(0.02)) * view.face_side
+            (bumps + chance.within(0.015)) * view.face_side
             + (position - middle) * chance.within(0.05)
         )
     return paint.displaced(view.picture, *shifts)
 
 
-def _fitted(donor: View, view: View) -> Canvas | None:
-    """The donor's face on the view's landmarks, unless their poses differ too much."""
-    source, target = (np.array(each.face.landmarks, np.float32) for each in (donor, view))
-    rows = np.column_stack([source, np.ones(len(source))])
-    matrix = np.linalg.lstsq(rows, target)[0]
-    if np.abs(rows @ matrix - target).max() > 0.05 * view.face_side:
-        return None
-    size = view.side, view.side
-    return cv2.warpAffine(donor.picture, matrix.T, size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
-
-
-def _colour_matched(face: Canvas, view: View, mask: Canvas, chance: Chance) -> Canvas:
-    if chance.happens(0.6):
-        reach = view.face_side * chance.between(0.06, 0.25)
-        return (
-            face
-            * (paint.blurred(view.picture, reach) + 0.03)
-            / (paint.blurred(face, reach).clip(0) + 0.03)
-        )
-    inside = (mask > mask.max() / 2).astype(np.uint8)
-    mean, spread = (value.ravel() for value in cv2.meanStdDev(face, mask=inside))
-    wanted_mean, wanted_spread = (
-        value.ravel() for value in cv2.meanStdDev(view.picture, mask=inside)
-    )
-    gain = ((wanted_spread + 0.02) / (spread + 0.02)).clip(0.4, 1.6)
-    return paint.recoloured(face, gain, wanted_mean - gain * mean)
+def _colour_matched(face: Canvas, view: View, reach: float) -> Canvas:
+    sigma = view.face_side * reach
+    wanted, found = (paint.blurred(one, sigma).clip(0) + 0.03 for one in (view.picture, face))
+    return (face + 0.03) * wanted / found - 0.03
 
 
 def _mask(view: View, chance: Chance) -> Canvas:
-    """From brows to chin, or only the features, or the plain rectangle of early swappers."""
+    """From brows to chin, the plain rectangle of early swappers, the mouth or the eyes."""
     left_eye, right_eye, _, left_mouth, right_mouth = np.array(view.face.landmarks)
     eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
     down = mouth - eyes
     across = np.array([down[1], -down[0]]) / max(math.hypot(*down), 1) * view.face.box.width
     middle = (eyes + mouth + 2 * np.array(view.face.box.centre)) / 4
     middle += down * np.dot(eyes - middle, down) / max(np.dot(down, down), 1)
-    brow, half = chance.between(0.3, 0.85), chance.between(0.34, 0.48)
+    brow, half = chance.between(0.3, 0.85), chance.between(0.32, 0.46)
     chin, jaw = chance.between(1.25, 1.7), half * chance.between(0.65, 0.95)
-    if chance.happens(0.18):
-        outline = [(half, -brow), (half, chin)]
-    else:
-        outline = [
-            (half * 0.6, -brow),
-            (half, -brow * 0.5),
-            (half, 0.35),
-            (jaw, 1),
-            (jaw * 0.45, chin),
-        ]
+    whole = [(half * 0.6, -brow), (half, -brow / 2), (half, 0.35), (jaw, 1), (jaw * 0.45, chin)]
+    rectangle = [(half, -brow), (half, chin)]
+    lower_face, upper_face = [(jaw, 0.55), *whole[3:]], whole[:3]
+    outline = chance.pick([*[whole] * 7, rectangle, lower_face, upper_face])
     outline += [(-x, y) for x, y in reversed(outline)]
     shaken = np.array(outline) + chance.generator.normal(0, [0.012, 0.03], (len(outline), 2))
     mask = paint.polygon(view.side, middle + shaken @ np.array([across, down]))
-    return paint.blurred(mask, view.face_side * chance.log_between(0.008, 0.08))
+    return paint.blurred(mask, view.face_side * chance.log_between(0.012, 0.08))

@@ -16,12 +16,13 @@ from facevet.metrics.curves import Floats
 from facevet.pipeline.model import Model
 
 _WEIGHT, _BIAS = "head.weight", "head.bias"
-_MARGIN = 2.0
-"""In logits, beyond the threshold: later frames drift from those that were shown."""
-_WEIGHTS = {Kind.SEEN: 1.0, Kind.AUGMENTED: 0.5, Kind.SYNTHETIC: 0.5}
+_ATTACK_MARGIN, _BONA_FIDE_MARGIN = 3.0, 1.0
+"""In logits, beyond the threshold: later frames drift from those that were shown, and a camera's
+attacks vary more than its live faces."""
+_WEIGHTS = {Kind.SEEN: 1.0, Kind.AUGMENTED: 0.5, Kind.SYNTHETIC: 0.25}
 _BUFFER_WEIGHT = 16.0
 """Of all the replay buffer's rows together, where all the user's rows weigh 1."""
-_PULL, _PULL_WITHOUT_BUFFER = 0.05, 0.3
+_PULL, _PULL_WITHOUT_BUFFER = 0.2, 0.3
 """Towards the old weights, in units of the embedding's spread."""
 
 
@@ -69,7 +70,7 @@ def fit_head(
     rows = np.vstack([embeddings, buffered])
     starts = old.logits(rows) - boundary
     targets = np.concatenate([is_attack, expit(starts[len(embeddings) :])])
-    starts[: len(embeddings)] -= np.where(is_attack, _MARGIN, -_MARGIN)
+    starts[: len(embeddings)] -= np.where(is_attack, _ATTACK_MARGIN, -_BONA_FIDE_MARGIN)
     weights = np.full(len(rows), _BUFFER_WEIGHT / max(len(buffered), 1))
     weights[: len(embeddings)] = _balanced(is_attack, kinds)
     centre, scale = _units(embeddings, buffered)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -42,12 +43,26 @@ def checker():
 
 
 @pytest.mark.parametrize("task", ["liveness", "deepfake"])
-def test_a_model_is_small_and_was_built_by_its_recipe(task):
+def test_a_model_was_built_by_its_recipe(task):
     model = Model.load(task)
-    assert model_path(task).stat().st_size <= 25_000_000
     assert Recipe.model_validate(model.card.recipe) == load_recipe(task)
     assert model.card.accept_below < model.card.reject_from
     assert len(read_memory(model).labels) == model.card.recipe["memory"]
+
+
+def test_the_models_fit_in_git_and_in_a_wheel_of_100_megabytes():
+    files = [model_path(task).read_bytes() for task in ("liveness", "deepfake")]
+    assert max(map(len, files)) < 95_000_000
+    assert sum(len(zlib.compress(content)) for content in files) < 99_000_000
+
+
+def test_a_close_selfie_is_judged_and_a_small_crop_is_not(checker):
+    with Image.open(EXAMPLES / "live.jpg") as image:
+        box = checker.check(image, task="liveness").faces[0].box
+        (x, y), reach = box.centre, box.area**0.5 * 0.64
+        crop = image.crop((x - reach, y - reach, x + reach, y + reach))
+    assert checker.check(crop, task="liveness").liveness.reason == "cropped_too_tightly"
+    assert checker.check(crop.resize((400, 400)), task="liveness").liveness.score is not None
 
 
 def test_the_examples_are_judged_as_they_are_named():
@@ -68,7 +83,7 @@ def test_photos_from_a_phone(checker, name, verdict):
 
 
 @pytest.mark.parametrize("degrade", DEGRADATIONS.values(), ids=DEGRADATIONS)
-def test_poor_quality_neither_passes_an_attack_nor_accuses_a_live_face(checker, degrade):
+def test_poor_quality_neither_passes_an_attack_nor_flags_a_live_face(checker, degrade):
     for name, wrong in ("print", "bona_fide"), ("screen", "bona_fide"), ("live", "attack"):
         with Image.open(EXAMPLES / f"{name}.jpg") as image:
             for strength in range(1, 5):

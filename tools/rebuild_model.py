@@ -44,7 +44,7 @@ SWAP_BENCHMARK = Path(__file__).resolve().parents[1] / "benchmarks" / "swaps.py"
 SDFVD_CLIPS = set(range(1, 36)) - {10}
 # Each task sees more of the tones that it would otherwise stop more often.
 TONE_WEIGHTS = {
-    "liveness": {"light": 1, "medium": 0.8, "brown": 1, "dark": 1.4},
+    "liveness": {"light": 0.75, "medium": 0.6, "brown": 0.75, "dark": 1},
     "deepfake": {"light": 0.7, "medium": 0.7, "brown": 1.6, "dark": 1.9},
 }
 
@@ -123,7 +123,7 @@ def swap_weight(number: int, sharpness: float) -> float:
 def portraits(task: Task, source: Path, target: Path) -> Iterator[Row]:
     for path in sorted(source.glob("*_front/[0-9]*.jpg")):
         shrink(path, target / path.name, 600, quality=92)
-        weight = {"liveness": 1.2, "deepfake": 6}[task]
+        weight = {"liveness": 2, "deepfake": 6}[task]
         yield {"path": path.name, "label": "bona_fide", "subject": path.stem[:3], "weight": weight}
 
 
@@ -133,7 +133,7 @@ def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
         if task == "liveness" and sample.label == "attack":
             continue
         copy(sample.path, target / sample.path.name)
-        weight = 11 if task == "liveness" else {"bona_fide": 55, "attack": 48}[sample.label]
+        weight = 26 if task == "liveness" else {"bona_fide": 55, "attack": 48}[sample.label]
         # Those held out measure the model, and help to set its thresholds.
         split = "validation" if task == "deepfake" and person % 3 == 0 else "train"
         yield manifest_row(sample) | {"path": sample.path.name, "split": split, "weight": weight}
@@ -145,7 +145,7 @@ def phones(task: Task, source: Path, target: Path) -> Iterator[Row]:
         for place, box in enumerate(CHOSEN["phones"].get(name, [])):
             copy(path, target / f"{name}-{place}.jpg")
             row: Row = {"path": f"{name}-{place}.jpg", "label": "bona_fide", "subject": name}
-            yield row | {"weight": 0.8} | dict(zip(BOX_COLUMNS, box, strict=True))
+            yield row | {"weight": 0.6} | dict(zip(BOX_COLUMNS, box, strict=True))
 
 
 def webcams(task: Task, source: Path, target: Path) -> Iterator[Row]:

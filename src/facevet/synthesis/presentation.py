@@ -44,7 +44,7 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
     view = view_of(scene, context, SIDE, chance)
     if view.side < 2.4 * view.face_side and chance.happens(0.4):
         view = close_up(view, chance)
-    if view.face.landmarks and chance.happens(0.04):
+    if view.face.landmarks and chance.happens(0.015):
         view = replace(view, picture=_with_face_covering(view, chance))
     if view.person is None:
         return view
@@ -55,14 +55,11 @@ def live_view(scene: Scene, context: float, props: Props, chance: Chance) -> Vie
             room = _with_monitor(room, props, chance)
         picture = paint.over(picture, room, paint.blurred(view.person, chance.between(0.7, 1.6)))
     if chance.happens(0.35):
-        # A window behind the person, or a monitor's light on them in a dark room.
+        # A window behind the person, or a monitor's light on them.
         blue = chance.between(-0.08, 0.14)
         light = np.exp(np.array([-blue, 0, blue], np.float32)) * chance.log_between(0.4, 1.25)
         person = paint.recoloured(picture, light, 0, chance.between(0.6, 1.05))
-        is_night = chance.happens(0.25)
-        room = picture * (
-            chance.log_between(0.05, 0.4) if is_night else chance.log_between(0.7, 1.7)
-        )
+        room = picture * chance.log_between(0.7, 1.7)
         picture = paint.over(person, room, paint.blurred(view.person, chance.between(2, 8)))
     return replace(view, picture=picture.clip(0, 1))
 
@@ -152,7 +149,8 @@ def _backlit(picture: Canvas, foreground: Canvas, chance: Chance) -> Canvas:
     picture = paint.over(burnt, picture * chance.log_between(0.35, 1.2), lit)
     glare = paint.blurred((picture - 0.8).clip(0, 0.6), chance.log_between(5, 45))
     picture = picture.clip(0, 1)
-    return picture + (1 - picture) * glare * daylight * chance.between(0.2, 1.3)
+    picture = picture + (1 - picture) * glare * daylight * chance.between(0.2, 1.3)
+    return hazy(picture, chance) if chance.happens(0.35) else picture
 
 
 def _tilted(view: View, chance: Chance, flat: bool = False) -> View:

@@ -1,63 +1,67 @@
-# The bundled liveness model: DINOv2-small, tuned on made-up prints and screens.
-method: vit-lora
+# The bundled liveness model: a frozen DINOv2-base, probed with synthetic prints, screens and masks.
+method: vit-probe
 task: liveness
 covers: [print, screen]
 inputs:
   # Wide, since the edge of a screen is the surest cue and often lies far from the face.
-  face: {crop: square, scale: 4, size: 140, colour: rgb, resize: area}
+  face: {crop: square, scale: 4, size: 196, colour: rgb, resize: area}
 sampling: {mode: rate, per_second: 2, count: 8}
 pooling: {rule: worst_window, window_seconds: 2}
-# From benchmarks/limits.py.
 quality:
   min_face_pixels: 30
-  min_brightness: 18
+  min_brightness: 12
   min_contrast: 5
   max_clipped: 0.55
-  min_sharpness: 0.09
+  min_sharpness: 0.12
   max_blockiness: 5
   max_noise: 7
   min_context: 1.4
+  close_up_pixels: 220
   min_visible: 0.74
   min_colour: 2
   max_roll_degrees: 45
-synthesis: {attacks: presentation, rows: 24000, frames_per_video: 8, backgrounds: rooms}
+synthesis:
+  attacks: presentation
+  rows: 6400
+  frames_per_video: 8
+  backgrounds: rooms
+  devices: devices.csv
 learner:
-  backbone: facebook/dinov2-small
+  backbone: facebook/dinov2-with-registers-base
   embedding: class_and_mean
-  rank: 8
-  projections: [q, k, v, output, mlp]
-  train_norms: true
+  # Adapters, or a weaker penalty, learn the look of synthetic attacks and do worse on real ones.
+  penalty: 1
   epochs: 1
-  batch_size: 32
-  learning_rate: 4.0e-4
-  weight_decay: 0.01
-  schedule: cosine
-  warmup: 0.06
-  label_smoothing: 0.05
+  batch_size: 8
   precision: fastest
-  keep: last
   augmentation: {colour: 0, blur: 0, flip: 0}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.02, bpcer: 0.005}
+thresholds: {rule: band, apcer: 0.045, bpcer: 0.005}
 quantise: true
-memory: 2000
+memory: 1000
 card:
   terms: CC BY 4.0. Credit facevet and the sources below.
   sources:
-    - {name: "DINOv2-small (Oquab et al. 2023), the backbone", terms: Apache-2.0}
+    - {name: "DINOv2-base with registers (Darcet et al. 2024), the backbone", terms: Apache-2.0}
     - name: Real faces in the wild, by their look from OpenForensics (Le et al. 2021)
       terms: CC BY 4.0, as re-users report it; the origin is inferred
     - {name: Face Research Lab London Set (DeBruine and Jones 2017), terms: CC BY 4.0}
-    - {name: "webcam-screens, live frames and screen replays from one webcam", terms: MIT}
+    - {name: "SDFVD, real clips", terms: "CC BY 4.0, as re-users report it"}
+    - name: Phones and their holders, github.com/AMEERAZAM08/Cell-Phone-Custom-Object-Detection-v2-Using-Yolov7
+      terms: CC BY 4.0 as stated; by their names from Open Images, CC BY 2.0
+    - {name: "Live webcam frames, github.com/Eyashita/VisageTrack", terms: MIT}
+    - {name: "Live webcam frames, github.com/Rounakdeepsingh/Face_Anti_Spoofing_System", terms: MIT}
+    - {name: "Live webcam frames, github.com/caiofsan/detector_sonolencia", terms: CC BY 4.0}
+    - {name: "Live clips, github.com/intel-iot-devkit/sample-videos", terms: CC BY 4.0}
     - {name: "Open Images, indoor scenes as backgrounds", terms: CC BY 2.0}
   limits:
     - Judging a file does not stop video that is injected in place of a camera.
     - 3D masks and make-up are untested.
-    - Nearly all training attacks are made up. A screen or print whose edge is out of view is the hardest case.
-    - The validation attacks are prints before one webcam, and easier than screens.
+    - All training attacks are synthetic. A screen or print whose edge is out of view is the hardest case.
+    - The validation sets also guided the recipe, so expect more errors on other cameras.
 profiles:
   quick:
     max_samples: 200
     memory: 100
     synthesis: {rows: 400}
-    learner: {batch_size: 16, precision: auto}
+    learner: {backbone: facebook/dinov2-small, precision: auto}

@@ -22,7 +22,7 @@ from facevet.synthesis.scenes import Scene
 from facevet.synthesis.swaps import synthetic_swap
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-PRESENTATION_SEEDS = {"held paper": 0, "held screen": 17}
+PRESENTATION_SEEDS = {"held paper": 6, "held screen": 1}
 SWAP_SEED = 4
 
 

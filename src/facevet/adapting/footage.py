@@ -27,6 +27,7 @@ from facevet.pipeline.stream import Sighting, sample_faces
 from facevet.protocols import thin
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.drawing import presentation_shot, swap_shot
+from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import scene_around
 
@@ -176,9 +177,13 @@ def _augmentations(
     context = max(spec.scale for spec in card.inputs.values())
     pixels, face = sighting.scene(width / _LARGEST_AUGMENTED_FACE)
     scene = scene_around(pixels, face, context * 1.15, _LARGEST_AUGMENTED_FACE)
-    shoot = presentation_shot if TASKS[card.task].synthesis == "presentation" else swap_shot
     # Its own props, so that nothing of a held-back frame is trained on through another.
     props = Props([scene.pixels], [scene])
+    # Twice, since a gallery passes over the nearest face.
+    gallery = Gallery([scene, scene]) if TASKS[card.task].synthesis == "swap" else None
     for kind in (Kind.AUGMENTED, Kind.SYNTHETIC) if label == "bona_fide" else (Kind.AUGMENTED,):
-        shot = shoot(scene, kind == Kind.SYNTHETIC, context, props, chance)
+        if gallery:
+            shot = swap_shot(scene, kind == Kind.SYNTHETIC, context, gallery, chance, scene)
+        else:
+            shot = presentation_shot(scene, kind == Kind.SYNTHETIC, context, props, chance)
         yield _Row(kind, shot.inputs(card.inputs))

@@ -3,7 +3,7 @@
     python benchmarks/swaps.py MODEL DEVELOPMENT SDFVD [--settle OUT.onnx]
 
 DEVELOPMENT holds the sets as folders of class folders, and SDFVD is the manifest whose validation
-split holds the people left out of training. `--settle` first sets both thresholds by the rates
+split holds the people left out of training. `--settle` first sets the thresholds by the rates
 in the model's recipe, and writes a copy whose card has them and these figures.
 """
 
@@ -31,7 +31,7 @@ Observed = Sequence[tuple[Extracted, np.ndarray]]
 
 LIVE = "Live webcam frames and selfies"
 LIVE_FALSE_POSITIVES = 0.005
-"""The default check runs this model on every login photo."""
+"""The default check runs this model on every login photo, so it has a threshold of its own."""
 
 
 def sets_of(development: Path, sdfvd: Path) -> dict[str, list[Sample]]:
@@ -56,25 +56,33 @@ def judged(card: ModelCard, observed: Observed) -> list[ScoredSample]:
     return [judge_sample(card, *one) for one in observed]
 
 
+def weighted(card: ModelCard, observed: Observed) -> np.ndarray:
+    """Rows of labels, scores, and weights that sum to 1 in each class."""
+    scored = [one for one in judged(card, observed) if one.score is not None]
+    labels = np.array([one.sample.label == "attack" for one in scored], int)
+    return np.array([labels, [one.score for one in scored], 1 / np.bincount(labels)[labels]])
+
+
+def outcomes(card: ModelCard, sets: Mapping[str, Observed]) -> dict[str, list[ScoredSample]]:
+    default = {f"{LIVE}, in the default check": judged(card.overruling(), sets[LIVE])}
+    return {name: judged(card, observed) for name, observed in sets.items()} | default
+
+
 def settled(card: ModelCard, sets: Mapping[str, Observed]) -> ModelCard:
-    """Each set keeps to the limit on false positives. Swaps are cleared at the recipe's rate in
-    the mean over the sets, whose sizes differ."""
+    """The recipe's rates hold in the mean over the sets with swaps, whose sizes differ."""
     rates = Thresholds.model_validate(card.recipe["thresholds"])
-    lowest_fair, swaps, weights = [], [], []
-    for name, observed in sets.items():
-        scored = [one for one in judged(card, observed) if one.score is not None]
-        labels = np.array([one.sample.label == "attack" for one in scored])
-        scores = np.array([one.score for one in scored])
-        rate = LIVE_FALSE_POSITIVES if name == LIVE else rates.bpcer
-        lowest_fair.append(threshold_for_bpcer(labels, scores, rate))
-        swaps += scores[labels].tolist()
-        weights += [1 / labels.sum() for _ in scores[labels]]
-    low = threshold_for_apcer(np.ones(len(swaps), bool), swaps, rates.apcer, weights=weights)
-    card = card.model_copy(update={"accept_below": low, "reject_from": max(lowest_fair)})
+    labels, scores, weights = np.hstack([weighted(card, sets[n]) for n in sets if n != LIVE])
+    live_labels, live_scores, _ = weighted(card, sets[LIVE])
+    thresholds = {
+        "accept_below": threshold_for_apcer(labels, scores, rates.apcer, weights=weights),
+        "reject_from": threshold_for_bpcer(labels, scores, rates.bpcer, weights),
+        "overrule_from": threshold_for_bpcer(live_labels, live_scores, LIVE_FALSE_POSITIVES),
+    }
+    card = card.model_copy(update=thresholds)
     method = "development figures: these files chose the recipe and set the thresholds"
     figures = (
-        Figures(data=name, method=method, values=card_values(figures_of(judged(card, observed))))
-        for name, observed in sets.items()
+        Figures(data=name, method=method, values=card_values(figures_of(scored)))
+        for name, scored in outcomes(card, sets).items()
     )
     return card.model_copy(update={"validation": tuple(figures)})
 
@@ -105,8 +113,8 @@ def main() -> None:
         options.settle.write_bytes(serialise(onnx.load(model_path(options.model)), card))
     print("| Set | AUC | Real | Passed | False positives | Swaps | Caught | Cleared | Not scored |")
     print("|---|" + "--:|" * 8)
-    for name, each in observed.items():
-        print(row(name, judged(card, each)))
+    for name, scored in outcomes(card, observed).items():
+        print(row(name, scored))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,8 @@ def checker():
 @pytest.mark.parametrize("task", ["liveness", "deepfake"])
 def test_a_model_was_built_by_its_recipe(task):
     model = Model.load(task)
-    assert Recipe.model_validate(model.card.recipe) == load_recipe(task)
+    start = {"learner.start": "deepfake-0.1.0.onnx"} if task == "deepfake" else {}
+    assert Recipe.model_validate(model.card.recipe) == load_recipe(task, start)
     assert model.card.accept_below < model.card.reject_from
     assert len(read_memory(model).labels) == model.card.recipe["memory"]
 
@@ -63,6 +64,28 @@ def test_a_close_selfie_is_judged_and_a_small_crop_is_not(checker):
         crop = image.crop((x - reach, y - reach, x + reach, y + reach))
     assert checker.check(crop, task="liveness").liveness.reason == "cropped_too_tightly"
     assert checker.check(crop.resize((400, 400)), task="liveness").liveness.score is not None
+
+
+def test_the_swap_card_leads_with_unknown_tools_and_spares_live_people():
+    first, second, *_, default = Model.load("deepfake").card.validation
+    for figures in first, second:
+        assert "unknown tool" in figures.data
+        assert "development" in figures.method
+        assert {"apcer", "bpcer", "auc", "bona_fide", "attack"} <= figures.values.keys()
+    assert default.values["false_positive_rate"] <= 0.005
+
+
+@pytest.mark.parametrize(("name", "wrong"), [("live", "attack"), ("swap", "bona_fide")])
+def test_the_swap_check_judges_tight_grey_and_small_faces(checker, name, wrong):
+    with Image.open(EXAMPLES / f"{name}.jpg") as image:
+        box = checker.check(image, task="deepfake").faces[0].box
+        (x, y), reach = box.centre, box.area**0.5 * 0.55
+        tight = image.crop((x - reach, y - reach, x + reach, y + reach))
+        small = image.resize([round(length * 36 / box.width) for length in image.size])
+        for picture in tight, image.convert("L"), small:
+            result = checker.check(picture, task="deepfake").deepfake
+            assert result.score is not None
+            assert result.verdict != wrong
 
 
 def test_the_examples_are_judged_as_they_are_named():

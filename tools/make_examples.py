@@ -23,7 +23,7 @@ from facevet.synthesis.swaps import synthetic_swap
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 PRESENTATION_SEEDS = {"held paper": 6, "held screen": 1}
-SWAP_SEED = 4
+SWAP_SEED = 5
 
 
 def scene_of(pixels: Pixels) -> Scene:

@@ -10,7 +10,7 @@ from facevet.learning.model_file import serialise
 from facevet.learning.quantising import quantise, quantise_weights
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import recipe_card
-from tests.deep.support import as_if_trained, new_learner, pictures, run_graph
+from tests.deep.support import as_if_trained, examples, new_learner, pictures, run_graph
 from tests.support.models import model_bytes
 
 
@@ -80,3 +80,18 @@ def test_training_starts_where_a_model_file_ended(tmp_path, backbone, convert, t
 def test_a_start_from_another_backbone_is_refused(tmp_path, backbone):
     with pytest.raises(RecipeError, match="deepfake was not trained on"):
         new_learner(tmp_path, backbone=backbone, start="deepfake")
+
+
+def test_a_share_of_the_update_lies_between_the_start_and_the_end(tmp_path, backbone):
+    def weights(share):
+        settings = {"backbone": backbone, "epochs": 2, "batch_size": 8, "learning_rate": 0.01}
+        learner = new_learner(tmp_path, update_share=share or 1, **settings)
+        if share:
+            learner.fit(examples(), None)
+        return constants(learner.to_onnx())
+
+    start, quarter, end = map(weights, (0, 0.25, 1))
+    for name in "block0.v.weight", "head.weight":
+        change = end[name] - start[name]
+        assert np.abs(change).max() > 1e-4
+        np.testing.assert_allclose(quarter[name] - start[name], change / 4, atol=1e-6)

@@ -60,6 +60,18 @@ def test_either_check_calls_an_attack_and_liveness_decides_a_pass(
     assert bool(result.deepfake) == (swap_score == 0.1)
 
 
+def test_a_swap_overrules_liveness_only_from_its_higher_threshold(model, tmp_path):
+    def verdicts(score):
+        swap = write_model(tmp_path / "swap.onnx", task="deepfake", score=score, overrule_from=0.95)
+        checker = Checker("all", [model, swap])
+        options = {"task": "default"}, {"task": "deepfake"}, {}
+        options += ({"task": "default", "threshold": {"deepfake": 0.8}},)
+        return [checker.check(LIVE, **one, **IN_RGB).verdict for one in options]
+
+    assert verdicts(0.9) == ["bona_fide", "attack", "attack", "attack"]
+    assert verdicts(0.97) == ["attack"] * 4
+
+
 def test_a_task_that_was_not_run_is_not_checked(with_swap_score):
     checker = with_swap_score(0.1)
     assert "face_swap" in checker.check(LIVE, task="liveness", **IN_RGB).liveness.not_checked

@@ -88,6 +88,8 @@ class ModelCard(Strict):
     inputs: dict[str, InputSpec] = Field(min_length=1)
     accept_below: float = Field(ge=0, le=1)
     reject_from: float = Field(ge=0, le=1)
+    overrule_from: float = Field(default=0, ge=0, le=1, exclude_if=lambda score: not score)
+    """Raises `reject_from` where another task decides a pass, as in the default check."""
     sampling: Sampling
     pooling: Pooling
     quality: QualityLimits
@@ -105,6 +107,9 @@ class ModelCard(Strict):
         if self.accept_below > self.reject_from:
             raise ValueError("accept_below is above reject_from")
         return self
+
+    def overruling(self) -> Self:
+        return self.model_copy(update={"reject_from": max(self.reject_from, self.overrule_from)})
 
 
 def parse_card(text: str, origin: str) -> ModelCard:

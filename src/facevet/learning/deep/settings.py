@@ -72,6 +72,8 @@ class LoraSettings(ProbeSettings):
     blocks: tuple[NonNegativeInt, ...] | None = Field(None, min_length=1)
     """Counted from 0. None means all."""
     train_norms: bool = False
+    update_share: float = Field(1, gt=0, le=1, exclude_if=lambda share: share == 1)
+    """How much of what training changed is kept (Wortsman et al. 2022, WiSE-FT)."""
 
 
 class CnnSettings(LoopSettings):

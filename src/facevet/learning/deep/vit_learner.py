@@ -7,7 +7,7 @@ from torch import nn
 
 from facevet.core.errors import RecipeError
 from facevet.core.types import Pixels
-from facevet.learning.contract import Run
+from facevet.learning.contract import Examples, Run
 from facevet.learning.deep.backbones import load_backbone
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.learner import DeepLearner
@@ -42,6 +42,16 @@ class VitLearner(DeepLearner):
         self.attention = AttentionLayout(
             input=self.vit.input_names[0], grid=stem.grid, leading_tokens=stem.leading_tokens
         )
+
+    def fit(self, train: Examples, validation: Examples | None) -> None:
+        # An adapter's B starts at zero, so it alone scales the update, and A stays as trained.
+        trainable = self.classifier.trainable().items()
+        before = {name: value.detach().clone() for name, value in trainable if name[-2:] != ".a"}
+        super().fit(train, validation)
+        if isinstance(self.settings, LoraSettings):
+            trained = self.classifier.trainable()
+            for name, value in before.items():
+                trained[name].data.lerp_(value.to(trained[name]), 1 - self.settings.update_share)
 
     def _start_from(self, start: str, backbone: str, head: nn.Linear) -> None:
         earlier = Model.load(start, threads=1).card.recipe.get("learner")

@@ -1,42 +1,46 @@
-# The bundled face-swap model: DINOv2-small, tuned on self-blended faces and real swaps.
+# The bundled face-swap model: DINOv2-small, tuned on synthetic and real swaps. The bundled file
+# was trained with learner.start, from the model of release 0.1.0.
 method: vit-lora
 task: deepfake
 covers: [face_swap]
 inputs:
-  face: {crop: square, scale: 1.3, size: 168, colour: rgb, resize: area}
+  # Tight, since the traces are fine, and every pixel of room is one less of face.
+  face: {crop: square, scale: 1.05, size: 168, colour: rgb, resize: area}
 sampling: {mode: rate, per_second: 2, count: 8}
 pooling: {rule: worst_window, window_seconds: 2}
 quality:
-  min_face_pixels: 40
-  min_brightness: 30
-  min_contrast: 8
-  max_clipped: 0.3
+  min_face_pixels: 32
+  min_brightness: 15
+  min_contrast: 4
+  max_clipped: 0.4
   min_sharpness: 0.08
   max_blockiness: 6
   max_noise: 3
-  min_context: 1.15
+  min_context: 0.8
   min_visible: 0.7
-  min_colour: 2
+  min_colour: 0
   max_roll_degrees: 45
-synthesis: {attacks: swap, rows: 28000, frames_per_video: 24}
+synthesis: {attacks: swap, rows: 14000, frames_per_video: 16}
 learner:
   backbone: facebook/dinov2-small
   embedding: class_and_mean
   rank: 8
   projections: [q, k, v, output, mlp]
   train_norms: true
-  epochs: 1
-  batch_size: 32
-  learning_rate: 4.0e-4
+  # The whole update fits the synthetic swaps better, and real ones worse.
+  update_share: 0.4
+  epochs: 2
+  batch_size: 16
+  learning_rate: 3.0e-4
   weight_decay: 0.01
   schedule: cosine
-  warmup: 0.06
+  warmup: 0.02
   label_smoothing: 0.05
   precision: fastest
   keep: last
-  augmentation: {colour: 0, blur: 0, flip: 0}
+  augmentation: {colour: 0, blur: 0, flip: 0.5}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0, bpcer: 0, margin: 0.1}
+thresholds: {rule: band, apcer: 0.15, bpcer: 0.005}
 quantise: true
 memory: 2000
 card:
@@ -48,13 +52,18 @@ card:
     - {name: Face Research Lab London Set (DeBruine and Jones 2017), terms: CC BY 4.0}
     - name: SDFVD, clips 1 to 35 without 10, and their swaps
       terms: CC BY 4.0, as re-users report it
+    - {name: "Live webcam frames, github.com/Eyashita/VisageTrack", terms: MIT}
+    - {name: "Live webcam frames, github.com/Rounakdeepsingh/Face_Anti_Spoofing_System", terms: MIT}
+    - {name: "Live webcam frames, github.com/caiofsan/detector_sonolencia", terms: CC BY 4.0}
+    - {name: "Live clips, github.com/intel-iot-devkit/sample-videos", terms: CC BY 4.0}
   limits:
-    - It covers face swaps only. Generated faces, lip-sync, reenactment and sound are not checked.
-    - Its real swaps all come from one tool, and its thresholds were set on held-out people of that one set.
+    - It covers face swaps only. It does not detect generated faces, lip-sync, reenactment or sound.
+    - Its real training swaps all come from one tool.
+    - The development sets chose its recipe and its thresholds, so expect more errors on other tools.
     - Blur, compression or a small face let more swaps pass.
 profiles:
   quick:
     max_samples: 200
     memory: 100
     synthesis: {rows: 400}
-    learner: {batch_size: 16, precision: auto}
+    learner: {epochs: 1, precision: auto}

@@ -51,7 +51,10 @@ def omissions(result: Result, models: Mapping[Task, Model], choice: Choice) -> I
             yield f"{attacks_in_words(looks_for).capitalize()}: the {title} check was not run."
             continue
         card = models[task].card
-        if (judged.accept_below, judged.reject_from) != (card.accept_below, card.reject_from):
+        band, own = (judged.accept_below, judged.reject_from), (card.accept_below, card.reject_from)
+        if band != own and band == (card.accept_below, card.overrule_from):
+            yield f"Less certain {attacks_in_words(looks_for)}, which --task {task} calls attacks."
+        elif band != own:
             yield f"The {title} model's own thresholds, at which its error rates were measured."
         if gaps := _unjudged_stretches(result, task, media.duration):
             yield f"{stretches(gaps, 5)}, where the {title} model judged no face."

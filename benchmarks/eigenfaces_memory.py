@@ -3,7 +3,7 @@
     python benchmarks/eigenfaces_memory.py [--faces 20000] [--folder DIR]
 
 Each fit has its own process, and reads 128 x 128 RGB faces from a mapped file, as `facevet train`
-does. The faces are made up: patterns of falling strength under noise. By default this needs 5 GB
+does. The faces are synthetic: patterns of falling strength under noise. By default this needs 5 GB
 of disk, and scikit-learn needs 9 GB of memory. Linux and macOS only.
 """
 

@@ -20,7 +20,8 @@ from find_screens import find_screen
 from PIL import Image
 
 from facevet.audit import group_copies
-from facevet.core.types import Box, Sample, Task
+from facevet.core.tasks import Task
+from facevet.core.types import Box, Sample
 from facevet.datasets import manifest_row, read_dataset
 from facevet.datasets.manifests import BOX_COLUMNS
 from facevet.faces.detection import detect_faces

@@ -11,7 +11,7 @@ import onnx
 
 from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
-from facevet.core.types import Task
+from facevet.core.tasks import Task
 from facevet.datasets import Data, data_paths, read_datasets
 from facevet.datasets.extraction import Extracted
 from facevet.evaluation import choose_split

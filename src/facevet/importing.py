@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationError, mode
 from facevet.core.errors import ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
 from facevet.core.schema import Strict, describe_problems
-from facevet.core.types import Task
+from facevet.core.tasks import Task
 from facevet.faces.limits import QualityLimits
 from facevet.learning.graph import Graph, Value
 from facevet.learning.model_file import check_destination, serialise

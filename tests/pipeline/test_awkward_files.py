@@ -137,6 +137,5 @@ def test_the_bundled_models_judge_real_awkward_photos_rightly(tmp_path):
     verdicts = {
         case: checker.check(tmp_path / case.file).verdict
         for case in maker["photos"](tmp_path, maker["Media"]())
-        if case.file != "attack-cropped-1.6.jpg"  # The bundled model passes this one.
     }
     assert not {c.file: found for c, found in verdicts.items() if found not in c.right.split("|")}

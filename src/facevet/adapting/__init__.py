@@ -12,7 +12,8 @@ from facevet.adapting.heads import Head
 from facevet.adapting.trial import Adaptation, try_adapting
 from facevet.core.errors import DataError
 from facevet.core.files import refuse_to_replace, write_atomically
-from facevet.core.types import Label, Sample, Task
+from facevet.core.tasks import Task
+from facevet.core.types import Label, Sample
 from facevet.datasets import Data, read_datasets
 from facevet.evaluation.cards import card_values, counted_sources, earlier_figures, training_notes
 from facevet.faces.reasons import REASONS

@@ -8,8 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from facevet.cli.terminal import one_line, printable
-from facevet.core.tasks import TASKS, attacks_in_words, covered_in_words
-from facevet.core.types import Task
+from facevet.core.tasks import TASKS, Task, attacks_in_words, covered_in_words
 from facevet.faces.reasons import wording
 from facevet.pipeline.results import FaceResult, Result
 

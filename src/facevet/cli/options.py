@@ -8,8 +8,8 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from facevet.core.errors import RecipeError
-from facevet.core.tasks import MAIN_TASK, TASKS
-from facevet.core.types import Split, Task
+from facevet.core.tasks import MAIN_TASK, TASKS, Task
+from facevet.core.types import Split
 
 
 class Command(TyperCommand):

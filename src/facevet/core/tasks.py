@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
-from facevet.core.types import Task
-
+Task = Literal["liveness", "deepfake"]
 TaskChoice = Literal[Task, "all", "default"]
 """`all` and `default` run every task. Under `all`, each must clear a face for it to pass."""
 TASK_CHOICES: tuple[str, ...] = get_args(TaskChoice)

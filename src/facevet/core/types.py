@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Task = Literal["liveness", "deepfake"]
 Label = Literal["bona_fide", "attack"]
 Verdict = Literal["bona_fide", "attack", "undetermined"]
 Split = Literal["train", "validation", "test"]

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
-from facevet.core.tasks import TASKS
+from facevet.core.tasks import TASKS, Task
 from facevet.core.threads import checking_threads
-from facevet.core.types import Box, Face, Task
+from facevet.core.types import Box, Face
 from facevet.explaining.attention import AttentionMaps, attention_maps
 from facevet.explaining.occlusion import OcclusionMap, occlusion_map, scorers
 from facevet.faces.reasons import wording

@@ -6,8 +6,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from facevet.core.errors import ModelError
-from facevet.core.tasks import MAIN_TASK
-from facevet.core.types import Task
+from facevet.core.tasks import MAIN_TASK, Task
 from facevet.pipeline.card import CARD_KEY, ModelCard
 from facevet.pipeline.model import Model, model_path
 

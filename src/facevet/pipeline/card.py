@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from facevet.core.errors import ModelError
 from facevet.core.schema import Strict, describe_problems
-from facevet.core.types import Task
+from facevet.core.tasks import Task
 from facevet.faces.limits import QualityLimits
 from facevet.media.sampling import Sampling
 

@@ -9,9 +9,8 @@ from functools import cache
 from typing import Any, cast
 
 from facevet.core.errors import FacevetError, MediaError
-from facevet.core.tasks import TASKS
+from facevet.core.tasks import TASKS, Task
 from facevet.core.threads import checking_threads
-from facevet.core.types import Task
 from facevet.faces.yunet.network import load_detector
 from facevet.media.memory import ColourOrder, Decoded
 from facevet.media.opening import open_source

@@ -7,7 +7,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from facevet.core.types import Face, Task
+from facevet.core.tasks import Task
+from facevet.core.types import Face
 from facevet.faces.quality import Quality
 from facevet.media.sampling import Sampling
 from facevet.pipeline.judging import Finding, judge

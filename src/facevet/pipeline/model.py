@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 
 from facevet.core.errors import ModelError
 from facevet.core.protobuf import read_fields
+from facevet.core.tasks import Task
 from facevet.core.threads import usable_cores
-from facevet.core.types import Task
 from facevet.pipeline.card import CARD_KEY, parse_card
 
 BUNDLED = Path(__file__).parent.parent / "bundled"

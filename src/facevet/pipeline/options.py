@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from facevet.core.errors import FacevetError, ModelError
-from facevet.core.tasks import TASK_CHOICES, TASKS
+from facevet.core.tasks import TASK_CHOICES, TASKS, Task
 from facevet.core.threads import map_threads
-from facevet.core.types import Box, Task
+from facevet.core.types import Box
 from facevet.pipeline.model import Model
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal
 
-from facevet.core.tasks import TASKS
-from facevet.core.types import Box, Note, Point, Task, Verdict
+from facevet.core.tasks import TASKS, Task
+from facevet.core.types import Box, Note, Point, Verdict
 from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.pipeline.judging import Stretch

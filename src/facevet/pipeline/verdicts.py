@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import NamedTuple
 
-from facevet.core.tasks import TASKS
-from facevet.core.types import Task, Verdict
+from facevet.core.tasks import TASKS, Task
+from facevet.core.types import Verdict
 from facevet.faces.detection import BYSTANDER_SHARE
 from facevet.faces.reasons import wording
 from facevet.pipeline.detectors import Detector, Measurement, ModelDetector

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue, field_serializer, field_validator
 
 from facevet.core.schema import Strict
-from facevet.core.types import Task
+from facevet.core.tasks import Task
 from facevet.faces.limits import QualityLimits
 from facevet.media.sampling import Sampling
 from facevet.pipeline.card import AttentionLayout, DataSource, InputSpec, ModelCard, Pooling

@@ -7,8 +7,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from facevet.core.tasks import TASKS, covered_in_words
-from facevet.core.types import Task
+from facevet.core.tasks import TASKS, Task, covered_in_words
 from facevet.faces.reasons import REASONS
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.results import Result

@@ -13,7 +13,8 @@ from pydantic import Field
 
 from facevet.core.errors import FacevetError, MediaError
 from facevet.core.schema import Strict, parse_saved
-from facevet.core.types import Box, Task, Verdict
+from facevet.core.tasks import Task
+from facevet.core.types import Box, Verdict
 from facevet.faces.reasons import Reason, wording
 from facevet.media.clips import refuse_oversize
 from facevet.media.images import open_image

@@ -5,7 +5,7 @@ import typer
 
 from facevet.cli.options import NewModel, Overwrite
 from facevet.cli.terminal import printable
-from facevet.core.types import Task
+from facevet.core.tasks import Task
 
 
 def _listed(metavar: str, text: str) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 from facevet.core import tasks
 from facevet.core.errors import FacevetError
 from facevet.core.files import sha256_of, write_atomically
-from facevet.core.types import Task
+from facevet.core.tasks import Task
 from facevet.faces.reasons import wording
 from facevet.pipeline import phrases
 from facevet.pipeline.model import Model

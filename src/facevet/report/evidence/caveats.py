@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facevet.core.tasks import TASKS, attacks_in_words
-from facevet.core.types import Task
+from facevet.core.tasks import TASKS, Task, attacks_in_words
 from facevet.faces.quality import Quality
 from facevet.faces.tracking import Choice
 from facevet.pipeline.card import Figures

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from facevet.core.tasks import Task
 from facevet.core.threads import checking_threads
-from facevet.core.types import Box, Face, Task
+from facevet.core.types import Box, Face
 from facevet.explaining import suspect_rows
 from facevet.explaining.attention import attention_maps
 from facevet.explaining.drawing import enlarged

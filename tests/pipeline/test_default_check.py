@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.cli.app import app
-from tests.support.media import as_attack, head, save, scene
+from tests.support.media import as_attack, head, moving, save, scene, write_video
 from tests.support.models import write_model
 
 LIVE = scene((head(), 60, 20))
@@ -70,6 +70,22 @@ def test_a_swap_overrules_liveness_only_from_its_higher_threshold(model, tmp_pat
 
     assert verdicts(0.9) == ["bona_fide", "attack", "attack", "attack"]
     assert verdicts(0.97) == ["attack"] * 4
+
+
+def test_a_received_video_of_a_colourful_face_needs_only_the_usual_threshold(model, tmp_path):
+    swap = write_model(tmp_path / "swap.onnx", task="deepfake", score=0.9, overrule_from=0.95)
+    checker = Checker("default", [model, swap])
+    pale = (LIVE * 0.4 + LIVE.mean(axis=2, keepdims=True) * 0.6).astype("uint8")
+    vivid, dull = (
+        write_video(tmp_path / f"{number}.mp4", moving([pixels] * 4))
+        for number, pixels in enumerate((LIVE, pale))
+    )
+    results = [checker.check(vivid), checker.check(dull), checker.check(vivid, camera=True)]
+    assert [(result.verdict, result.deepfake.reject_from) for result in results] == [
+        ("attack", 0.6),
+        ("bona_fide", 0.95),
+        ("bona_fide", 0.95),
+    ]
 
 
 def test_a_task_that_was_not_run_is_not_checked(with_swap_score):

@@ -130,9 +130,11 @@ class Checker:
             raise FacevetError(f"No {missing[0]} model is loaded. Start with the task {task!r}.")
         required = tuple(t for t in tasks if choice != "default" or TASKS[t].decides_by_default)
         scorers = {task: copy(self._scorers[task]) for task in tasks}
-        for named in scorers.keys() - set(required):
+        bands = parse_thresholds(threshold, tasks, required)
+        for named in scorers.keys() - {*required, *bands}:
+            scorers[named].card_for_footage = None if camera else scorers[named].card
             scorers[named].card = scorers[named].card.overruling()
-        for named, (low, high) in parse_thresholds(threshold, tasks, required).items():
+        for named, (low, high) in bands.items():
             band = {"accept_below": low, "reject_from": high}
             scorers[named].card = scorers[named].card.model_copy(update=band)
         others = tuple(detector for detector in self._others if detector.task in tasks)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,6 +12,7 @@ from facevet.core.tasks import Task
 from facevet.core.types import Face
 from facevet.faces.quality import Quality
 from facevet.media.sampling import Sampling
+from facevet.pipeline.card import ModelCard
 from facevet.pipeline.judging import Finding, judge
 from facevet.pipeline.model import Model
 from facevet.pipeline.stream import Sighting
@@ -62,6 +64,11 @@ class Detector:
 class ModelDetector(Detector):
     """A model file on each face. A cascade or an ensemble overrides `score`."""
 
+    card_for_footage: ModelCard | None = None
+    """Where `card` is the default check's cautious one, this judges a video's colourful faces."""
+    _LEAST_COLOUR_OF_FOOTAGE = 40
+    """Six in seven webcam faces that are mistaken for swaps are paler."""
+
     def __init__(self, model: Model) -> None:
         self.model, self.card = model, model.card
         self.name = f"{model.card.task}_model"
@@ -80,7 +87,10 @@ class ModelDetector(Detector):
     def judge_track(self, track: Sequence[Measurement], sampled: int) -> Finding:
         scores = np.array([seen.values[self.name] for seen in track], np.float64).tolist()
         times, qualities = [seen.time for seen in track], [seen.quality for seen in track]
-        return judge(self.card, scores, times, qualities, sampled)
+        card, colours = self.card, [quality.colour for quality in qualities] or [0]
+        if sampled > 1 and median(colours) >= self._LEAST_COLOUR_OF_FOOTAGE:
+            card = self.card_for_footage or card
+        return replace(judge(card, scores, times, qualities, sampled), reject_from=card.reject_from)
 
 
 class FrozenVideo(Detector):

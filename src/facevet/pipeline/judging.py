@@ -27,6 +27,8 @@ class Finding:
     score: float | None = None
     reason: Reason | None = None
     flagged: tuple[Stretch, ...] = ()
+    reject_from: float | None = None
+    """The threshold that was applied, if it may differ from that of the task's model."""
     notes: tuple[Note, ...] = ()
     """On a file. They are reported whatever the verdict."""
 

@@ -129,7 +129,10 @@ def _spare_pictures(findings: Findings, in_background: bool) -> Findings:
     attacks = [detector for detector, finding in findings.items() if finding.verdict == "attack"]
     if not (in_background and any(TASKS[detector.task].finds_pictures for detector in attacks)):
         return findings
-    spared = {d: Finding("undetermined", findings[d].score, "picture_in_view") for d in attacks}
+    spared = {
+        d: replace(findings[d], verdict="undetermined", reason="picture_in_view", flagged=())
+        for d in attacks
+    }
     return findings | spared
 
 
@@ -181,7 +184,7 @@ def _by_task(plan: Plan, words: Sequence[_Word]) -> dict[str, TaskResult]:
             covers=_once(kind for d in plan.detectors if d.task == task for kind in d.covers),
             not_checked=tuple(k for k in (*unsettled, *TASKS[task].beyond) if k not in covered),
             accept_below=model.card.accept_below,
-            reject_from=model.card.reject_from,
+            reject_from=finding.reject_from or model.card.reject_from,
             model=model.model.sha256,
             detector=detector.name,
             flagged=tuple(sorted(flagged)),

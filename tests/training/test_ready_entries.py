@@ -51,7 +51,7 @@ def test_a_recipe_a_model_and_scores_meet_the_same_folds(rows, people, tmp_path)
 
 
 def test_a_bundled_model_is_tested_and_its_training_data_are_known(rows, tmp_path):
-    data = write_manifest(tmp_path / "webcam-screens.csv", rows)
+    data = write_manifest(tmp_path / "sdfvd.csv", rows)
     result = benchmark("bundled:liveness", data, "holdout", tmp_path / "out", max_test_samples=2)
     [row] = result.rows
     assert (row["recipe"], row["trained_on_test_data"]) == ("bundled:liveness", "yes")

@@ -12,7 +12,6 @@ from facevet.core.progress import track
 from facevet.core.threads import map_threads
 from facevet.core.types import Sample
 from facevet.datasets.cache import Cache, cache_key
-from facevet.datasets.extraction import content_of
 from facevet.media.likeness import (
     Signature,
     descriptor,
@@ -21,6 +20,7 @@ from facevet.media.likeness import (
     reach,
     signature_of,
 )
+from facevet.media.sources import content_of
 from facevet.protocols.groups import group_ids
 
 Relation = Callable[[Signature, Signature], bool]
@@ -38,7 +38,7 @@ def read_signature(sample: Sample) -> Signature:
     """Cached by content. A file that can't be read has an `error`."""
     store = Cache()
     try:
-        sha256 = content_of(sample)
+        sha256 = content_of(sample.path)
         key = cache_key("signature", _SIGNATURE_VERSION, sha256)
         if (stored := store.get(key)) is None:
             _, thumbnails, *storage, _ = astuple(signature_of(sample.path, sha256))

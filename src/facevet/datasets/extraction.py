@@ -19,7 +19,7 @@ from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.media.opening import open_clip
 from facevet.media.sampling import Sampling
-from facevet.media.sources import Source
+from facevet.media.sources import Source, content_of
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.crops import featurise
 from facevet.pipeline.detectors import FrozenVideo
@@ -108,7 +108,7 @@ def extract_sample(
     """The main face as `check --face largest` sees it. Without `features` the inputs are crops."""
     cache = Cache()
     try:
-        sha256 = content_of(sample)
+        sha256 = content_of(sample.path)
         key = observation_key(sha256, specs, sampling, sample.face)
         if (stored := cache.get(key)) is not None:
             observation = from_arrays(stored)
@@ -123,17 +123,6 @@ def extract_sample(
         if len(crops)
     }
     return Extracted(sample, sha256, replace(observation, crops={}), inputs)
-
-
-def content_of(sample: Sample) -> str:
-    """The SHA-256 of a sample's file."""
-    try:
-        # Opening a named pipe would wait for ever.
-        if not sample.path.is_file():
-            raise MediaError("it is missing, or is not an ordinary file")
-        return sha256_of(sample.path)
-    except OSError as error:
-        raise MediaError(error.strerror) from error
 
 
 def _features(crops: np.ndarray, spec: InputSpec, crops_key: str) -> np.ndarray:

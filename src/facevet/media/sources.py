@@ -7,10 +7,12 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO, TypeAlias
 from urllib.parse import unquote
 
 from facevet.core.errors import MediaError
+from facevet.core.files import sha256_of
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 
@@ -49,6 +51,24 @@ def opened(source: Source) -> Iterator[BinaryIO]:
         yield source
     else:
         yield io.BytesIO(source.read())
+
+
+def content_of(path: Path) -> str:
+    """The SHA-256 of a photo or video."""
+    try:
+        # Opening a named pipe would wait for ever.
+        if not path.is_file():
+            raise MediaError("it is missing, or is not an ordinary file")
+        return sha256_of(path)
+    except OSError as error:
+        raise MediaError(error.strerror) from error
+
+
+def content_if_readable(path: Path) -> str | None:
+    try:
+        return content_of(path)
+    except MediaError:
+        return None
 
 
 def _is_data_url(source: object) -> bool:

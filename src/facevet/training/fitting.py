@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from facevet.core.errors import DataError, MediaError
+from facevet.core.errors import DataError
 from facevet.core.threads import Mapper, map_threads
 from facevet.core.types import Sample
 from facevet.datasets.cache import cache_key
-from facevet.datasets.extraction import content_of
 from facevet.learning.contract import Examples, Learner, Run
+from facevet.media.sources import content_if_readable
 from facevet.methods import load_method
 from facevet.protocols import block_ids, thin
 from facevet.recipes.schema import Recipe
@@ -82,7 +82,7 @@ def fingerprint(recipe: Recipe, *parts: Sequence[Sample]) -> str:
 
 
 def identity_of(samples: Sequence[Sample]) -> str:
-    contents = map_threads(_content_if_readable, samples)
+    contents = map_threads(content_if_readable, [sample.path for sample in samples])
     rows = [
         (
             *(content, sample.label, sample.attack_type, group),
@@ -91,13 +91,6 @@ def identity_of(samples: Sequence[Sample]) -> str:
         for sample, content, group in zip(samples, contents, block_ids(samples), strict=True)
     ]
     return cache_key(rows)
-
-
-def _content_if_readable(sample: Sample) -> str | None:
-    try:
-        return content_of(sample)
-    except MediaError:
-        return None
 
 
 def _new_learner(

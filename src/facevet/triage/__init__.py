@@ -20,6 +20,7 @@ from facevet.core.threads import checking_threads, map_threads
 from facevet.media import likeness
 from facevet.media.folders import list_files
 from facevet.media.likeness import Signature
+from facevet.media.sources import content_if_readable
 from facevet.pipeline.batch import check_files
 from facevet.pipeline.checker import Checker
 from facevet.pipeline.results import GRAVEST_FIRST, Result
@@ -74,7 +75,8 @@ def triage(
             f"{table} exists, and is not as triage wrote it. Choose another name, or overwrite it."
         )
 
-    hashes = dict(zip(files, map_threads(_hash, files), strict=True))
+    contents = map_threads(content_if_readable, map(Path, files))
+    hashes = {file: sha256 or "" for file, sha256 in zip(files, contents, strict=True)}
     resumed = sum(sha256 in journal.entries for sha256 in hashes.values())
     # Exact copies are checked once. A file that can't be hashed stands for itself.
     first = {sha256 or file: file for file, sha256 in reversed(hashes.items())}
@@ -103,13 +105,6 @@ def triage(
     write_table(table, COLUMNS, rows)
     journal.append({"table": sha256_of(table)})
     return Triaged(rows, resumed, [f for f in skipped if Path(f) not in (table, journal.path)])
-
-
-def _hash(file: str) -> str:
-    # Opening a named pipe would wait for ever.
-    with suppress(OSError):
-        return sha256_of(Path(file)) if Path(file).is_file() else ""
-    return ""
 
 
 def _settings(checker: Checker, options: dict[str, Any]) -> str:

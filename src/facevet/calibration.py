@@ -125,7 +125,9 @@ def _scored_by_what_passes(card: ModelCard, found: Extracted, scores: Floats) ->
 
     def under(threshold: float) -> ScoredSample:
         band = _moved(Band.of(card), threshold)
-        return judge_sample(card.model_copy(update=band.model_dump()), found, scores)
+        return judge_sample(
+            card.with_thresholds(band.accept_below, band.reject_from), found, scores
+        )
 
     lenient = under(1)
     low, high = lenient.score, 1.0

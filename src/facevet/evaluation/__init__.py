@@ -15,7 +15,6 @@ from facevet.evaluation.folder import (
     FRAMES_FILE,
     METRICS_FILE,
     SCORES_FILE,
-    Band,
     RunRecord,
     claim,
     describe_data,
@@ -141,7 +140,7 @@ def _open_model(model: str | Path, threshold: float | None = None) -> Model:
     if threshold is not None:
         if not 0 <= threshold <= 1:
             raise ModelError(f"--threshold {threshold} is outside a model's scores, 0 to 1.")
-        opened.card = opened.card.model_copy(update=Band.at(threshold).model_dump())
+        opened.card = opened.card.with_thresholds(threshold, threshold)
     return opened
 
 

@@ -108,8 +108,11 @@ class ModelCard(Strict):
             raise ValueError("accept_below is above reject_from")
         return self
 
+    def with_thresholds(self, accept_below: float, reject_from: float) -> Self:
+        return self.model_copy(update={"accept_below": accept_below, "reject_from": reject_from})
+
     def overruling(self) -> Self:
-        return self.model_copy(update={"reject_from": max(self.reject_from, self.overrule_from)})
+        return self.with_thresholds(self.accept_below, max(self.reject_from, self.overrule_from))
 
 
 def parse_card(text: str, origin: str) -> ModelCard:

@@ -21,6 +21,7 @@ from facevet.pipeline.options import (
     FaceOption,
     ModelOption,
     ThresholdOption,
+    listed_models,
     load_models,
     named_tasks,
     parse_face,
@@ -52,8 +53,8 @@ class Checker:
             raise FacevetError(f"threads must be 0 or more, not {threads}.")
         self._threads = threads or checking_threads()
         own = [detector for detector in detectors if isinstance(detector, ModelDetector)]
-        files = [model] if isinstance(model, str | os.PathLike | Model) else model or ()
-        self.task, loaded = load_models(task, [*files, *(one.model for one in own)], self._threads)
+        given = [*listed_models(model), *(detector.model for detector in own)]
+        self.task, loaded = load_models(task, given, self._threads)
         self.models: Mapping[Task, Model] = loaded
         self._scorers = {task: ModelDetector(model) for task, model in loaded.items()}
         self._scorers |= {detector.task: detector for detector in own}
@@ -134,9 +135,8 @@ class Checker:
         for named in scorers.keys() - {*required, *bands}:
             scorers[named].card_for_footage = None if camera else scorers[named].card
             scorers[named].card = scorers[named].card.overruling()
-        for named, (low, high) in bands.items():
-            band = {"accept_below": low, "reject_from": high}
-            scorers[named].card = scorers[named].card.model_copy(update=band)
+        for named, band in bands.items():
+            scorers[named].card = scorers[named].card.with_thresholds(*band)
         others = tuple(detector for detector in self._others if detector.task in tasks)
         return Plan(scorers, others, required, camera)
 

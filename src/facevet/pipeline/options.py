@@ -38,12 +38,16 @@ def named_tasks(choice: str) -> tuple[Task, ...]:
     return tuple(task for task in TASKS if choice == task or choice not in TASKS)
 
 
+def listed_models(files: ModelOption) -> Sequence[GivenModel]:
+    return [files] if isinstance(files, str | os.PathLike | Model) else files or ()
+
+
 def load_models(
     choice: str | None, files: ModelOption, threads: int
 ) -> tuple[str, dict[Task, Model]]:
     """The task that is meant, and its models: those given, and bundled ones for the rest."""
     given: dict[Task, Model] = {}
-    for file in [files] if isinstance(files, str | os.PathLike | Model) else files or ():
+    for file in listed_models(files):
         model = file if isinstance(file, Model) else Model.load(os.fspath(file), threads)
         task = model.card.task
         if task in given:

@@ -67,7 +67,7 @@ def validated_card(
     low, high = choose_thresholds(
         labels, np.array([one.score for one in scored]), recipe.thresholds
     )
-    card = card.model_copy(update={"accept_below": low, "reject_from": high})
+    card = card.with_thresholds(low, high)
     values = figures_of(judge_sample(card, *result) for result in results)
     grouping = (
         "ungrouped, so perhaps of people seen in training" if is_ungrouped(validation) else ""

@@ -85,8 +85,9 @@ class Checker:
         loaded models, and `threshold` replaces a model's own. Arrays are uint8 and need their
         `colour_order`; a burst has `fps` frames a second. `name` becomes the result's `path`.
 
-        `camera` says whether hints are for a person at a camera. That is assumed for pixels, and
-        for an upload with a `face`, as a login sends it.
+        `camera` says that a person is at a camera: hints address them, and the default check
+        keeps its higher swap threshold in a video too. It is assumed for pixels, and for an upload
+        with a `face`, as a login sends it.
 
         A file that can't be read gives a result whose status is "error". A wrong call raises
         `FacevetError`.

@@ -12,7 +12,7 @@ from facevet.core.errors import MediaError, ModelError
 from facevet.core.types import Box
 from facevet.faces import detection
 from facevet.faces.detection import detect_faces
-from facevet.faces.geometry import overlap
+from facevet.faces.geometry import overlap, roll_degrees
 from facevet.faces.quality import measure_quality
 from facevet.faces.yunet import network, weights
 from facevet.media.images import read_image
@@ -62,6 +62,35 @@ def test_a_face_on_its_side_is_found_and_known_as_such(turns):
     (face,) = detect_faces(turned)
     assert overlap(face.box, Box(*cv2.boundingRect(np.rot90(mask, turns).copy()))) > 0.75
     assert measure_quality(turned, face).roll_degrees > 75
+
+
+def test_dim_webcam_faces_are_known_as_turned_or_upright():
+    """Upside down, many are as plain to the detector as others are upright."""
+    for file in sorted(shared("data/webcam-screens/attack").glob("*.jpg"))[::8]:
+        pictures = read_image(file), np.ascontiguousarray(np.rot90(read_image(file), 2))
+        rolls = [roll_degrees(detect_faces(picture)[0]) for picture in pictures]
+        assert sum(rolls) == pytest.approx(180, abs=20), file.name
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_stays_level_while_results_are_kept_and_after_a_large_picture():
+    script = """
+import numpy as np
+from facevet.faces.detection import detect_faces
+from tests.support.media import portrait
+
+def megabytes():
+    return int(open("/proc/self/statm").read().split()[1]) / 256
+
+picture, kept = portrait(), []
+for count in range(110):
+    kept.append((detect_faces(picture.copy()), picture[:16, :16].copy(), np.zeros(20)))
+    if count == 10:
+        before = megabytes()
+detect_faces(np.full((1280, 1280, 3), 128, np.uint8))
+print(megabytes() - before)
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", script])) < 30
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 2), (3, 700), (240, 320)])

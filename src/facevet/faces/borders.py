@@ -51,18 +51,18 @@ def _candidates(
     grey: Pixels, x: float, face_width: int, y: float, face_height: int
 ) -> tuple[list[int], list[int]]:
     """Columns before and after the face that may be edges, nearest first, then the image's own."""
-    spans = (y - face_height, y + face_height), (0, len(grey))
-    stepping = [_steps_as(_BESIDE_A_FLAT_COLOUR, _lines(grey, *span)) for span in spans]
-    columns = np.flatnonzero(np.logical_or(*stepping))
-    before, after = columns[columns < x - face_width / 3], columns[columns > x + face_width / 3]
-    return [*before[::-1].tolist(), 0], [*after.tolist(), grey.shape[1]]
+    lines = _lines(grey, (y - face_height, y + face_height), (0, len(grey)))
+    columns = np.flatnonzero(_steps_as(_BESIDE_A_FLAT_COLOUR, lines)).tolist()
+    before = [column for column in reversed(columns) if column < x - face_width / 3]
+    after = [column for column in columns if column > x + face_width / 3]
+    return [*before, 0], [*after, grey.shape[1]]
 
 
 def _drop_false(grey: Pixels, side: list[int], outwards: int, top: int, bottom: int) -> bool:
     """Drop a side's nearest candidate unless it is a drawn edge from `top` to `bottom`."""
     if len(side) == 1:
         return False
-    lines = _lines(grey, top, bottom - 1)
+    lines = _lines(grey, (top, bottom - 1))
     if _steps_as(_beyond(lines, side[0], outwards, bottom - top), lines)[side[0]]:
         return False
     del side[0]
@@ -76,7 +76,7 @@ def _inside(
     width = grey.shape[1]
     if (left == 0) != (right == width):
         mirror, outwards = (width - left, 1) if left else (width - right, -1)
-        beyond = _beyond(_lines(grey, top, bottom - 1), mirror, outwards, 6 * width)
+        beyond = _beyond(_lines(grey, (top, bottom - 1)), mirror, outwards, 6 * width)
         if beyond <= _BESIDE_A_BLUR and (mirror >= face[1] if left else mirror <= face[0]):
             left, right = sorted((mirror, left or right))
     return left and left + _BLEED, right - _BLEED * (right < width)
@@ -97,16 +97,22 @@ def _beyond(lines: Pixels, edge: int, outwards: int, length: int) -> tuple[float
     )
 
 
-def _lines(grey: Pixels, top: float, bottom: float) -> Pixels:
-    top, bottom = (min(max(row, 0), len(grey) - 1) for row in (top, bottom))
-    return np.ascontiguousarray(grey[(top + (bottom - top) * _SPACING).astype(int)])
+def _lines(grey: Pixels, *spans: tuple[float, float]) -> Pixels:
+    """`_LINES` rows from the top to the bottom of each span."""
+    inside = ([min(max(row, 0), len(grey) - 1) for row in span] for span in spans)
+    rows = np.concatenate([top + (bottom - top) * _SPACING for top, bottom in inside])
+    return np.ascontiguousarray(grey[rows.astype(int)])
 
 
 def _steps_as(asked: tuple[float, float], lines: Pixels) -> NDArray[np.bool_]:
-    """For each column, whether enough lines step there, twice as much as they do nearby."""
+    """For each column, whether enough lines of a span step there, twice as much as nearby."""
     padded = cv2.copyMakeBorder(lines, 0, 0, 1, 1, cv2.BORDER_REPLICATE)
     step = cv2.absdiff(padded[:, 2:], padded[:, :-2])
     nearby = cv2.dilate(step, _AROUND)
-    stepping = ((step >= _LEAST_STEP) & (step // 2 >= nearby)).sum(axis=0, dtype=np.uint8)
-    contrasting = (np.maximum(step, nearby) >= _LEAST_STEP).sum(axis=0, dtype=np.uint8)
-    return stepping >= np.maximum(asked[0] * _LINES, asked[1] * contrasting)
+
+    def count(marked: NDArray[np.bool_]) -> Pixels:
+        return marked.view(np.uint8).reshape(-1, _LINES, lines.shape[1]).sum(1, np.uint8)
+
+    stepping = count((step >= _LEAST_STEP) & (step // 2 >= nearby))
+    contrasting = count(np.maximum(step, nearby) >= _LEAST_STEP)
+    return (stepping >= np.maximum(asked[0] * _LINES, asked[1] * contrasting)).any(axis=0)

@@ -23,7 +23,8 @@ _EASY_PIXELS = 32
 # On webcam frames, upright faces have a confidence above 0.88 but for a few dim ones, faces on
 # their side or head reach 0.9, heads turned away 0.85, and furniture and hands 0.8.
 _POSSIBLE, _LIKELY, _CLEAR, _PLAIN, _SURELY_UPRIGHT = 0.6, 0.7, 0.8, 0.86, 0.905
-_TURNING_GAIN = 0.015
+_TURNING_GAIN, _TURNING_DOUBT = 0.015, 0.06
+_TILE_SIDE = 96
 
 
 def detect_faces(pixels: Pixels, size: tuple[int, int] | None = None) -> list[Face]:
@@ -59,18 +60,33 @@ def _look(pixels: Pixels, side: int, size: tuple[int, int], turning: bool = Fals
     detect = load_detector()
     copy = _shrunk(pixels, side)
     found = detect(copy)
-    if turning and _best(found) < _SURELY_UPRIGHT:
+    if turning and _may_be_turned(copy, found):
         turned = (_turned_back(detect(np.rot90(copy, n)), copy.shape, n) for n in (1, 2, 3))
         rival = max(turned, key=_best)
         if _best(rival) > max(_best(found), _CLEAR) + _TURNING_GAIN:
             found = rival
     faint = (found[:, 14] < _CLEAR) & (found[:, 2] < _EASY_PIXELS)
-    found[:, :14] *= np.tile(np.divide(pixels.shape[1::-1], copy.shape[1::-1]), 7)
+    found[:, :14] *= [pixels.shape[1] / copy.shape[1], pixels.shape[0] / copy.shape[0]] * 7
     if copy is not pixels:
         for row in np.flatnonzero(faint)[:MAX_FACES]:
             found[row] = _look_closer(pixels, found[row])
-    found[:, :14] *= np.tile(np.divide(size, pixels.shape[1::-1]), 7)
+    found[:, :14] *= [size[0] / pixels.shape[1], size[1] / pixels.shape[0]] * 7
     return found
+
+
+def _may_be_turned(pixels: Pixels, found: Detections) -> bool:
+    """Turning only the main face costs a ninth of turning the picture, and nearly always tells."""
+    if _best(found) >= _SURELY_UPRIGHT:
+        return False
+    main = max(found.tolist(), key=lambda row: row[2] * row[3], default=None)
+    if main is None or main[14] < _PLAIN:
+        return True
+    x, y, width, height = main[:4]
+    scale = _TILE_SIDE / (1.6 * max(width, height))
+    left, top = (_TILE_SIDE / 2 - scale * centre for centre in (x + width / 2, y + height / 2))
+    tile = cv2.warpAffine(pixels, np.array([[scale, 0, left], [0, scale, top]]), (_TILE_SIDE,) * 2)
+    turned = np.hstack([np.rot90(tile, turns) for turns in (1, 2, 3)])
+    return _best(load_detector()(turned)) > main[14] - _TURNING_DOUBT
 
 
 def _look_closer(pixels: Pixels, candidate: np.ndarray) -> np.ndarray:
@@ -97,7 +113,8 @@ def _shrunk(pixels: Pixels, side: int) -> Pixels:
     # Exact halving is by far OpenCV's quickest way to average, and bilinear does the last step.
     while max(pixels.shape[:2]) >= 2 * side and min(pixels.shape[:2]) >= 2:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(pixels, (max(round(width * scale), 1), max(round(height * scale), 1)))
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size)
 
 
 def _turned_back(found: Detections, shape: tuple[int, ...], turns: int) -> Detections:
@@ -115,7 +132,7 @@ def _lies_down(found: Detections) -> bool:
 
 
 def _best(found: Detections) -> float:
-    return float(found[:, 14].max(initial=0))
+    return max(found[:, 14].tolist(), default=0.0)
 
 
 def _credible(found: Detections) -> Detections:

@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from facevet.core.types import Box, Face
+from facevet.core.types import Box, Face, Point
 
 
 def intersection(first: Box, second: Box) -> Box:
@@ -41,10 +39,15 @@ def moved(face: Face, right: int, down: int) -> Face:
     return Face(box, tuple((x + right, y + down) for x, y in face.landmarks), face.confidence)
 
 
+def eyes_and_mouth(face: Face) -> tuple[Point, Point]:
+    """The middle of each, for a face with landmarks."""
+    (x0, y0), (x1, y1), _, (x3, y3), (x4, y4) = face.landmarks
+    return ((x0 + x1) / 2, (y0 + y1) / 2), ((x3 + x4) / 2, (y3 + y4) / 2)
+
+
 def roll_degrees(face: Face) -> float:
     """From the eyes to the mouth: in profile the line between the eyes is too short to trust."""
     if not face.landmarks:
         return 0.0
-    points = np.array(face.landmarks)
-    across, down = points[3:].mean(axis=0) - points[:2].mean(axis=0)
-    return abs(math.degrees(math.atan2(across, down)))
+    eyes, mouth = eyes_and_mouth(face)
+    return abs(math.degrees(math.atan2(mouth[0] - eyes[0], mouth[1] - eyes[1])))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facevet.core.types import Box, Face, Pixels
-from facevet.faces.geometry import intersection, roll_degrees
+from facevet.faces.geometry import eyes_and_mouth, intersection, roll_degrees
 
 MEASURED_PIXELS = 96
 """A face is brought to this size first, so that the measures don't depend on its own."""
@@ -53,22 +53,24 @@ def measure_quality(pixels: Pixels, face: Face) -> Quality:
         region = np.zeros((1, 1, 3), np.uint8)
     interpolation = cv2.INTER_AREA if seen.width > MEASURED_PIXELS else cv2.INTER_LINEAR
     small = cv2.resize(region, (MEASURED_PIXELS,) * 2, interpolation=interpolation)[_INNER, _INNER]
-    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    contrast = float(grey.std())
-    residual = cv2.sepFilter2D(grey, -1, _NOISE_KERNEL, _NOISE_KERNEL)
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    brightness, contrast = (value.item() for value in cv2.meanStdDev(grey))
+    edges = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
+    residual = cv2.sepFilter2D(grey, cv2.CV_32F, _NOISE_KERNEL, _NOISE_KERNEL)
+    # The three differences between channels add up to twice their spread.
     red, green, blue = cv2.split(small)
-    spread = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
+    apart = sum(cv2.norm(a, b, cv2.NORM_L1) for a, b in ((red, green), (green, blue), (blue, red)))
     measures = Quality(
         face_pixels=face.box.width,
-        brightness=float(grey.mean()),
+        brightness=brightness,
         contrast=contrast,
-        clipped=float(np.mean(grey >= 250)),
-        sharpness=float(cv2.Laplacian(grey, -1).std()) / max(contrast, 1),
+        clipped=np.count_nonzero(grey >= 250) / grey.size,
+        sharpness=edges / max(contrast, 1),
         blockiness=_blockiness(region),
         noise=np.sort(np.abs(residual), None)[residual.size // 2] / (6 * 0.6745),
         context=min(height, width) / math.sqrt(box.area),
         visible=min(_share_inside(part, frame) for part in (box, _features(face))),
-        colour=float(spread.mean()),
+        colour=apart / 2 / grey.size,
         roll_degrees=roll_degrees(face),
     )
     return Quality(*(round(float(value), 3) for value in measures))
@@ -82,11 +84,10 @@ def _features(face: Face) -> Box:
     """From brow to chin, going by the landmarks: the detector ends a box at the picture's edge."""
     if not face.landmarks:
         return face.box
-    points = np.array(face.landmarks)
-    eyes, mouth = points[:2].mean(axis=0), points[3:].mean(axis=0)
-    width = max(2 * math.dist(*points[:2]), 1)
+    eyes, mouth = eyes_and_mouth(face)
+    width = max(2 * math.dist(*face.landmarks[:2]), 1)
     height = max(2.2 * math.dist(eyes, mouth), 1)
-    x, y = (eyes + mouth - (width, height)) / 2
+    x, y = (eyes[0] + mouth[0] - width) / 2, (eyes[1] + mouth[1] - height) / 2
     return Box(round(x), round(y), round(width), round(height))
 
 
@@ -99,8 +100,10 @@ def _blockiness(region: Pixels) -> float:
     grey = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY)
     ratios = []
     for rows in (grey, cv2.transpose(grey)):
+        count = (len(rows) - 1) // _BLOCK * _BLOCK
         # The root keeps a few real edges from outweighing many small steps.
-        steps = np.sqrt(cv2.absdiff(rows[1:], rows[:-1]), dtype=np.float32).mean(axis=1)
-        by_offset = np.sort(steps[: len(steps) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).mean(axis=0))
+        steps = np.sqrt(cv2.absdiff(rows[1 : count + 1], rows[:count]), dtype=np.float32)
+        sums = steps.reshape(count // _BLOCK, _BLOCK, -1).sum(axis=0).sum(axis=1).tolist()
+        by_offset = sorted(total * _BLOCK / steps.size for total in sums)
         ratios.append((by_offset[-1] + 0.1) / (by_offset[_BLOCK // 2] + 0.1))
-    return float(np.mean(ratios)) ** 2
+    return (sum(ratios) / 2) ** 2

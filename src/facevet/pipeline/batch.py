@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+import cv2
+
 from facevet.core.threads import checking_threads, map_threads
 from facevet.pipeline.checker import Checker
 from facevet.pipeline.results import Result
@@ -41,7 +43,11 @@ def check_files(
         advance(1 - reported)
         return result
 
+    # With every core on a file of its own, OpenCV's threads would only spin and get in the way.
+    usual = cv2.getNumThreads()
+    cv2.setNumThreads(min(usual, checking_threads(len(files))))
     try:
         yield from map_threads(check_one, files, min(checking_threads(), len(files)), _FILES_AHEAD)
     finally:
         abandoned.set()
+        cv2.setNumThreads(usual)

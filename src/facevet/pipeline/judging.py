@@ -64,8 +64,10 @@ def judge(
     score = pool(good_scores, good_times, card.pooling)
     verdict = verdict_for(card, score)
     if verdict == "attack":
+        if sampled <= 1:
+            return Finding(verdict, score)
         flagged = flagged_stretches(good_scores, good_times, card.pooling, card.reject_from)
-        return Finding(verdict, score, flagged=flagged if sampled > 1 else ())
+        return Finding(verdict, score, flagged=flagged)
     if stretches := suspect_stretches(good_scores, good_times, card.pooling, card.reject_from):
         return Finding("undetermined", score, "suspect_frames", stretches)
     known = [None if failure else scores[row] for row, failure in enumerate(failures)]

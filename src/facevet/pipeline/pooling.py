@@ -23,8 +23,10 @@ _MOST_NOISE = 1.5
 
 def pool(scores: Sequence[float], times: Sequence[float], pooling: Pooling) -> float:
     """The mean, or the worst window where that is higher."""
+    if len(scores) == 1:
+        return float(scores[0])
     mean = float(np.mean(scores))
-    if pooling.rule == "mean" or len(scores) == 1:
+    if pooling.rule == "mean":
         return mean
     return max(mean, float(_window_scores(scores, _window_frames(times, pooling)).max()))
 
@@ -69,7 +71,7 @@ def could_hide_an_attack(
     scores: Sequence[float | None], times: Sequence[float], pooling: Pooling, threshold: float
 ) -> bool:
     """Whether some window's median would reach `threshold` if its unscored frames did."""
-    if pooling.rule == "mean":
+    if pooling.rule == "mean" or None not in scores:
         return False
     length = _window_frames(times, pooling)
     unscored = sliding_window_view([score is None for score in scores], length)

@@ -67,7 +67,10 @@ class FaceStream:
     the landmarks that one of `specs` needs, it takes those of the face that is found in its box.
     """
 
-    def __init__(self, choice: Choice | Face = None, specs: Iterable[InputSpec] = ()) -> None:
+    def __init__(
+        self, choice: Choice | Face = None, specs: Iterable[InputSpec] = (), is_video: bool = True
+    ) -> None:
+        self._is_video = is_video
         self.tracker = tracker_for(None if isinstance(choice, Face) else choice)
         self._stated = choice if isinstance(choice, Face) else None
         self._needs_landmarks = any(spec.crop == "aligned" for spec in specs)
@@ -84,6 +87,10 @@ class FaceStream:
             if not isinstance(found, Face):
                 return []
             return [Sighting(frame, replace(stated, landmarks=found.landmarks))]
+        others = len(faces) - 1
+        if not self._is_video:  # No frame follows, so nobody's look need be remembered.
+            chosen = self.tracker.follow(faces, frame.time, lambda _: pixels[:1, :1])
+            return [Sighting(frame, face, track, None, others) for track, face in chosen.items()]
 
         @cache
         def look(box: Box) -> Pixels:
@@ -99,7 +106,6 @@ class FaceStream:
             if track in followed
         }
         self.heads = {track: (face.box, spots(face.box)) for track, face in followed.items()}
-        others = len(faces) - 1
         return [Sighting(frame, face, n, changes.get(n), others) for n, face in followed.items()]
 
 
@@ -114,6 +120,6 @@ def sample_faces(
     clip: Clip, indices: Sequence[int], stated: Face | None, specs: Iterable[InputSpec] = ()
 ) -> Iterator[Sighting]:
     """A sample's stated face in those frames, or else its largest."""
-    stream = FaceStream(stated or "largest", specs)
+    stream = FaceStream(stated or "largest", specs, clip.is_video)
     for frame in clip.frames(indices) if stated else shown_frames(clip, indices):
         yield from stream.see(frame)

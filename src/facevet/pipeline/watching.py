@@ -158,7 +158,8 @@ class Watch:
 
         for place, clip in enumerate(clips):
             sampled = Counter(one.name for wishing in wishes[place].values() for one in wishing)
-            self._parts.append(_Part(FaceStream(self._choice), sampled=sampled))
+            stream = FaceStream(self._choice, is_video=clip.is_video)
+            self._parts.append(_Part(stream, sampled=sampled))
             # A photo's faces share one file, which only one thread may read.
             self._take(self._parts[-1], frames(place), threads if clip.is_video else 1)
         self._media = MediaFacts(

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,6 +23,7 @@ Detector = Callable[[Pixels], Detections]
 
 _LEAST_CONFIDENCE = 0.5
 _MOST_OVERLAP = 0.3
+_MOST_KEPT_PIXELS = 640 * 640
 _CPU_AVX2 = 11  # OpenCV's code for it.
 _YUFACE_LOCK = threading.Lock()
 
@@ -44,8 +45,7 @@ def _load(named_file: str | None) -> Detector:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    # An arena would keep the memory of the largest picture for good.
-    options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False  # It would plan anew for each size of picture.
     return partial(_detect, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]))
 
 
@@ -65,21 +65,31 @@ def _detect(session: onnxruntime.InferenceSession, pixels: Pixels) -> Detections
     height, width = pixels.shape[:2]
     batch = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.uint8)
     batch[0, :, :height, :width] = pixels.transpose(2, 0, 1)
-    maps = session.run(None, {"pixels": batch})
-    found = np.concatenate([_decode(m[0], stride) for m, stride in zip(maps, STRIDES, strict=True)])
+    options = onnxruntime.RunOptions()
+    # Without the arena, glibc's heap grows with every picture. But it must not keep a large one's.
+    if height * width > _MOST_KEPT_PIXELS:
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    maps = session.run(None, {"pixels": batch}, options)
+    found = _decode(np.hstack([level.reshape(16, -1) for level in maps]), _cells(*batch.shape[2:]))
     kept = cv2.dnn.NMSBoxes(found[:, :4].tolist(), found[:, 14].tolist(), 0, _MOST_OVERLAP)
     return found[list(kept)]
 
 
-def _decode(maps: NDArray[np.float32], stride: int) -> Detections:
+@lru_cache(maxsize=16)
+def _cells(height: int, width: int) -> NDArray[np.int16]:
+    """The column, row and stride of each cell of the network's maps."""
+    levels = (np.mgrid[n : n + 1, : height // n, : width // n].reshape(3, -1) for n in STRIDES)
+    return np.hstack(list(levels))[::-1].T.astype(np.int16)
+
+
+def _decode(outputs: NDArray[np.float32], cells: NDArray[np.int16]) -> Detections:
     # The geometric mean of the sigmoids of the class and objectness logits.
-    confidence = np.sqrt((1 + np.tanh(maps[0] / 2)) * (1 + np.tanh(maps[5] / 2))) / 2
-    rows, columns = np.nonzero(confidence > _LEAST_CONFIDENCE)
-    cells = maps[:, rows, columns].T.astype(np.float64)
-    origins = np.column_stack([columns, rows])
-    sizes = np.exp(cells[:, 3:5])
-    corners = origins + cells[:, 1:3] - sizes / 2
-    landmarks = np.tile(origins, 5) + cells[:, 6:]
-    return np.column_stack(
-        [np.hstack([corners, sizes, landmarks]) * stride, confidence[rows, columns]]
-    )
+    doubled = 1 + np.tanh(outputs[0:6:5] / 2)
+    confidence = np.sqrt(doubled[0] * doubled[1]) / 2
+    chosen = np.flatnonzero(confidence > _LEAST_CONFIDENCE)
+    values, cells = outputs[:, chosen].T.astype(np.float64), cells[chosen]
+    origins, sizes = cells[:, :2], np.exp(values[:, 3:5])
+    corners = origins + values[:, 1:3] - sizes / 2
+    landmarks = cells[:, [0, 1] * 5] + values[:, 6:]
+    places = np.hstack([corners, sizes, landmarks]) * cells[:, 2:]
+    return np.column_stack([places, confidence[chosen]])

@@ -42,3 +42,7 @@ def test_two_profiles_are_refused():
     with pytest.raises(RecipeError, match="two profiles"):
         call = "recipes lbp --profile quick --set profile=full"
         CliRunner().invoke(app, call, catch_exceptions=False)
+
+
+def test_a_misspelt_command_gets_a_suggestion():
+    assert "Did you mean 'check'?" in refusal("chekc")

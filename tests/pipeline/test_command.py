@@ -114,3 +114,4 @@ def test_help_and_a_photo_load_only_what_they_need(run, model, monkeypatch):
     )
     assert "onnxruntime" in for_photo
     assert not for_photo & {*heavy, "rich", "facevet.features", "numpy.ma"}
+    assert "facevet.serve" not in for_photo, "another command was built"

@@ -1,13 +1,16 @@
 """The `facevet` command. Each module of `commands` is a subcommand, and imports its work lazily."""
 
+import gc
 import io
 import logging
+import os
 import pkgutil
 import sys
 import traceback
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, cast
 
 import typer
 from typer.core import TyperGroup
@@ -17,8 +20,31 @@ from facevet.cli.options import Command
 from facevet.cli.terminal import printable
 from facevet.core.errors import FacevetError, install_advice
 
+_NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+class _OnDemand(Mapping[str, Any]):
+    """Building every command would slow the start of each."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in _NAMES:
+            raise KeyError(name)
+        single = typer.Typer(add_completion=False)
+        single.command(name, cls=Command)(import_module(f"{commands.__name__}.{name}").command)
+        return typer.main.get_command(single)
+
 
 class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = cast(Any, _OnDemand())
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -31,9 +57,6 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    _found = import_module(f"{commands.__name__}.{_module.name}")
-    app.command(_module.name, cls=Command)(_found.command)
 
 
 def _print_version(asked: bool) -> None:
@@ -57,6 +80,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name may not fit the encoding, such as that of redirected output on Windows.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Else pydantic would search every installed package for plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    gc.disable()  # Until `Command.invoke`: what is imported meanwhile lives for good.
     log = logging.getLogger("facevet")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

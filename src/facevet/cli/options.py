@@ -1,5 +1,6 @@
 """Options that several commands share, and how every command reads its own."""
 
+import gc
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -37,6 +38,12 @@ class Command(TyperCommand):
                 if count > 1:
                     ctx.fail(f"{name} names {key[:60]!r} {count} times. Give each key once.")
         return super().parse_args(ctx, spread)
+
+    def invoke(self, ctx: Any) -> Any:
+        if not gc.isenabled():  # As `main` leaves it.
+            gc.freeze()
+            gc.enable()
+        return super().invoke(ctx)
 
 
 MediaPaths = Annotated[

@@ -45,4 +45,4 @@ def test_two_profiles_are_refused():
 
 
 def test_a_misspelt_command_gets_a_suggestion():
-    assert "Did you mean 'check'?" in refusal("chekc")
+    assert "Did you mean 'check'" in refusal("chekc")

@@ -4,7 +4,7 @@ FROM --platform=linux/amd64 python:3.11-slim AS build
 RUN python -m venv /opt/facevet
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
-RUN /opt/facevet/bin/pip install --no-cache-dir '/source[features,postgres]'
+RUN /opt/facevet/bin/pip install --no-cache-dir '/source[features,postgres,signatures]'
 
 FROM --platform=linux/amd64 python:3.11-slim
 COPY --from=build /opt/facevet /opt/facevet

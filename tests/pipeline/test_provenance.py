@@ -3,9 +3,11 @@
 import io
 import json
 import socket
+import sys
 from datetime import UTC, datetime, timedelta
 
 import c2pa
+import numpy as np
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -18,6 +20,7 @@ from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.cli.app import app
+from facevet.provenance.manifests import unchecked_credentials
 from tests.support.media import head, moving, scene, write_video
 from tests.support.models import write_model
 
@@ -167,6 +170,43 @@ def test_remote_credentials_are_not_fetched(checker, authority):
         with pytest.raises(BlockingIOError):
             server.accept()
     assert codes(result) == ["remote_credentials"]
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "png", "webp", "tiff", "avif", "mp4"])
+def test_the_base_install_reads_the_same_declarations(checker, authority, tmp_path, kind):
+    if kind == "mp4":
+        plain, mime = write_video(tmp_path / "v.mp4", moving([LIVE] * 4)).read_bytes(), "video/mp4"
+    else:
+        plain, mime = encoded(kind=kind), f"image/{kind}"
+    generated = authority.sign(plain, "trainedAlgorithmicMedia", mime)
+    photo = authority.sign(plain, "digitalCapture", mime)
+    files = [
+        photo,
+        generated,
+        authority.sign(generated, None, mime, edit="c2pa.cropped"),
+        authority.sign(photo, "trainedAlgorithmicMedia", mime, edit="c2pa.edited"),
+    ]
+    checked = [checker.check(file) for file in files]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "c2pa", None)
+        unchecked = [checker.check(file) for file in files]
+    assert [one.verdict for one in unchecked] == ["bona_fide", "attack", "attack", "bona_fide"]
+    for ours, theirs in zip(unchecked, checked, strict=True):
+        assert (ours.deepfake, ours.notes[:-1]) == (theirs.deepfake, theirs.notes[:-1])
+        assert codes(ours)[-1] == "signature_unchecked"
+
+
+def test_the_base_install_notes_remote_and_damaged_credentials(checker, authority, monkeypatch):
+    remote = authority.sign(encoded(), "digitalCapture", remote="http://127.0.0.1:9/m.c2pa")
+    signed = authority.sign(encoded(scene(size=(16, 16)), "PNG"), "digitalCapture", "image/png")
+    monkeypatch.setitem(sys.modules, "c2pa", None)
+    assert codes(checker.check(remote)) == ["remote_credentials"]
+    random, endings = np.random.default_rng(0), set()
+    heads = [at for at in range(len(signed)) if signed[at : at + 4] in (b"jumb", b"cbor")]
+    for at in random.choice(heads[1:], 300) + random.integers(-4, 60, 300):
+        damaged = signed[:at] + random.bytes(1) + signed[at + 1 :]
+        endings.add(unchecked_credentials(io.BytesIO(damaged), heads[0] - 4)[-1].code)
+    assert endings == {"signature_unchecked", "signature_broken"}
 
 
 def xmp(description):

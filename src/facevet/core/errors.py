@@ -13,6 +13,7 @@ _EXTRAS = {
         "starlette",
         "uvicorn",
     },
+    "signatures": {"c2pa"},
     "train": {
         *("imblearn", "joblib", "matplotlib", "onnx"),
         *("scipy", "skl2onnx", "sklearn", "xgboost", "yaml"),

@@ -1,7 +1,10 @@
 """Every note on a file's provenance. The signatures' library is loaded only if it is needed."""
 
 import os
+import re
+from collections.abc import Iterable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,13 +12,14 @@ from facevet.core.errors import FacevetError
 from facevet.core.types import Note
 from facevet.provenance.tags import declarations
 
-_SIGNS_OF_CREDENTIALS = (b"jumdc2pa", b"dcterms:provenance")
-"""The start of a C2PA manifest store, and the XMP key of one that is kept elsewhere."""
+_SIGN_OF_A_STORE = b"jumdc2pa"
+"""It stands 12 bytes into a C2PA manifest store."""
+_SIGN_OF_A_REMOTE_STORE = rb"""dcterms:provenance[\s="'>]{1,20}http"""
 _BLOCK, _OVERLAP = 1 << 20, 1 << 16
 
 
 def read_trust_list(path: str | os.PathLike[str]) -> str:
-    from facevet.provenance.credentials import offline_context
+    from facevet.provenance.signatures import offline_context
 
     try:
         anchors = Path(path).read_text("utf-8-sig", errors="replace")
@@ -28,16 +32,25 @@ def read_trust_list(path: str | os.PathLike[str]) -> str:
 
 
 def read_notes(file: BinaryIO, anchors: str | None = None) -> tuple[Note, ...]:
-    has_credentials, packet, tail = False, b"", b""
+    store, packet, tail = -1, b"", b""
     file.seek(0)
     for block in iter(partial(file.read, _BLOCK), b""):
         window, tail = tail + block, block[-_OVERLAP:]
-        has_credentials = has_credentials or any(s in window for s in _SIGNS_OF_CREDENTIALS)
+        if store < 0 and (sign := window.find(_SIGN_OF_A_STORE)) >= 12:
+            store = file.tell() - len(window) + sign - 12
         if not packet and (end := window.find(b"</x:xmpmeta>")) >= 0:
             packet = window[max(window.rfind(b"<x:xmpmeta", 0, end), 0) : end]
     notes = tuple(declarations(file, packet))
-    if has_credentials:
-        from facevet.provenance.credentials import credentials
-
-        notes = (*credentials(file, anchors), *notes)
+    if store >= 0 or re.search(_SIGN_OF_A_REMOTE_STORE, packet):
+        notes = (*_credentials(file, store, anchors), *notes)
     return notes
+
+
+def _credentials(file: BinaryIO, store: int, anchors: str | None) -> Iterable[Note]:
+    from facevet.provenance.manifests import REMOTE, unchecked_credentials
+
+    if not find_spec("c2pa"):
+        return unchecked_credentials(file, store) if store >= 0 else [REMOTE]
+    from facevet.provenance.signatures import checked_credentials
+
+    return checked_credentials(file, anchors)

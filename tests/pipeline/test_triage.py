@@ -2,6 +2,7 @@ import csv
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,7 +10,9 @@ from typer.testing import CliRunner
 
 from facevet import FacevetError
 from facevet.cli.app import app
+from facevet.media.likeness import Signature
 from facevet.triage import triage
+from facevet.triage.copies import group_copies
 from tests.support.media import as_attack, head, moving, portrait, save, scene, write_video
 
 LIVE = scene((head(), 60, 20))
@@ -78,3 +81,24 @@ def test_a_table_that_someone_edited_is_kept(checker):
     assert Path("out.csv").read_text() == edited
     triage("live.png", "out.csv", checker, overwrite=True)
     assert len(table()) == 1
+
+
+def test_a_photo_is_decoded_once(checker, monkeypatch):
+    Image.fromarray(portrait()).resize((2048, 2048)).save("large.jpg")
+    decoders, make = [], Image._getdecoder
+    monkeypatch.setattr(Image, "_getdecoder", lambda *how: decoders.append(how[1]) or make(*how))
+    triage(["live small.jpg", "live.png", "large.jpg"], "out.csv", checker)
+    assert (decoders.count("jpeg"), decoders.count("zip")) == (2, 1)
+
+
+def test_near_copies_are_found_wherever_they_lie_among_many():
+    random = np.random.default_rng(0)
+    originals = [cv2.resize(random.uniform(40, 215, (4, 4)), (32, 32)) for _ in range(300)]
+    tinted = [one + np.linspace(-0.5, 0.5, 32)[:, None] + 20 for one in originals]
+    groups = group_copies(
+        [
+            Signature(str(number), pixels.astype(np.uint8)[None], 640, 480)
+            for number, pixels in enumerate(originals + tinted)
+        ]
+    )
+    assert [row["group"] for row in groups] == [*range(1, 301)] * 2

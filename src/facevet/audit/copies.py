@@ -20,6 +20,7 @@ from facevet.media.likeness import (
     reach,
     signature_of,
 )
+from facevet.media.opening import open_clip
 from facevet.media.sources import content_of
 from facevet.protocols.groups import group_ids
 
@@ -41,7 +42,8 @@ def read_signature(sample: Sample) -> Signature:
         sha256 = content_of(sample.path)
         key = cache_key("signature", _SIGNATURE_VERSION, sha256)
         if (stored := store.get(key)) is None:
-            _, thumbnails, *storage, _ = astuple(signature_of(sample.path, sha256))
+            with open_clip(sample.path) as clip:
+                _, thumbnails, *storage, _ = astuple(signature_of(sample.path, sha256, clip))
             stored = {"thumbnails": thumbnails, "storage": np.array(tuple(storage), _STORAGE)}
             store.put(key, stored)
     except MediaError as error:

@@ -117,7 +117,8 @@ def image_clips(file: BinaryIO, image: Image.Image) -> list[Clip]:
     reductions = (1, *(n for n in (2, 4, 8) if max(size) / n >= _LEAST_REDUCED_SIDE))
     main = _photo(image)
     if len(reductions) > 1:
-        main = Stills(lambda _: Frame.reducible(size, partial(_reduced_jpeg, file), reductions))
+        frame = Frame.reducible(size, partial(_reduced_jpeg, file), reductions)
+        main = Stills(lambda _: frame)
     return [main, *(_further_jpegs(file) if "mp" in image.info else ())]
 
 

@@ -18,7 +18,6 @@ from PIL import Image
 from facevet.core.types import Pixels
 from facevet.media.clips import Clip, Frame
 from facevet.media.images import open_image
-from facevet.media.opening import open_clip
 from facevet.media.sources import opened
 from facevet.media.video import open_video
 
@@ -29,6 +28,7 @@ NEAR_VIDEO = 0.1
 
 _LEAST_CONTRAST = 2.0
 _FREQUENCIES = 5
+DESCRIPTOR_LENGTH = _FREQUENCIES**2 - 1
 _MOST_SHIFT_IN_PIXELS = 1.5
 _MOST_BRIGHTENING = 3.0
 _PHOTO_PEAK = 4.5
@@ -70,12 +70,12 @@ def thumbnail(
     return np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR, corners))
 
 
-def signature_of(path: Path, sha256: str) -> Signature:
-    with open_clip(path) as clip:
-        frames = signed_frames(clip)
-        thumbnails = np.array([thumbnail(frame.coarsest()) for frame in frames])
-        seconds = clip.times[-1]
-        frame_rate = round((len(clip.times) - 1) / seconds, 2) if seconds else 0.0
+def signature_of(path: Path, sha256: str, clip: Clip) -> Signature:
+    """`clip` is the file's main one."""
+    frames = signed_frames(clip)
+    thumbnails = np.array([thumbnail(frame.coarsest()) for frame in frames])
+    seconds = clip.times[-1]
+    frame_rate = round((len(clip.times) - 1) / seconds, 2) if seconds else 0.0
     codec, quality = _encoding(path)
     return Signature(
         sha256, thumbnails, frames[0].width, frames[0].height, codec, frame_rate, quality

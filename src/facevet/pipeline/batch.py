@@ -4,11 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
 import cv2
 
 from facevet.core.threads import checking_threads, map_threads
+from facevet.media.clips import Clip
 from facevet.pipeline.checker import Checker
 from facevet.pipeline.results import Result
 from facevet.pipeline.verdicts import error_result
@@ -21,9 +23,11 @@ def check_files(
     checker: Checker,
     files: Sequence[str],
     advance: Callable[[float], None] = lambda _: None,
+    afterwards: Callable[[str, Clip], None] = lambda *_: None,
     **options: Any,
 ) -> Generator[Result, None, None]:
-    """Results in the order given. `advance` is told of each further fraction of a file."""
+    """Results in the order given. `advance` is told of each further fraction of a file, and
+    `afterwards` gets each readable file's name with what `Checker.check` gives its own."""
     abandoned = threading.Event()
 
     def check_one(file: str) -> Result:
@@ -39,7 +43,10 @@ def check_files(
         if os.path.isdir(file) and os.access(file, os.R_OK):  # noqa: PTH112
             result = error_result(checker.plan(), file, "The folder holds no photos or videos.")
         else:
-            result = checker.check(file, camera=False, progress=progress, **options)
+            then = partial(afterwards, file)
+            result = checker.check(
+                file, camera=False, progress=progress, afterwards=then, **options
+            )
         advance(1 - reported)
         return result
 

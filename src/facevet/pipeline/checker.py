@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from functools import cache
@@ -12,6 +12,7 @@ from facevet.core.errors import FacevetError, MediaError
 from facevet.core.tasks import TASKS, Task
 from facevet.core.threads import checking_threads
 from facevet.faces.yunet.network import load_detector
+from facevet.media.clips import Clip
 from facevet.media.memory import ColourOrder, Decoded
 from facevet.media.opening import open_source
 from facevet.media.sources import Source, is_source, name_of, opened
@@ -78,12 +79,14 @@ class Checker:
         camera: bool | None = None,
         name: str | None = None,
         progress: Progress | None = None,
+        afterwards: Callable[[Clip], None] | None = None,
     ) -> Result:
         """Judge a path, bytes, a binary file, a data: URL, a Pillow image, an array, or a burst.
 
         `face` is "largest" or a box, and limits the verdict to that face. `task` picks among the
         loaded models, and `threshold` replaces a model's own. Arrays are uint8 and need their
         `colour_order`; a burst has `fps` frames a second. `name` becomes the result's `path`.
+        `afterwards` is given the main clip while it is still open, and a photo still decoded.
 
         `camera` says that a person is at a camera: hints address them, and the default check
         keeps its higher swap threshold in a video too. It is assumed for pixels, and for an upload
@@ -103,6 +106,8 @@ class Checker:
                     watch.inspect(source)
                 clips = stack.enter_context(open_source(source, colour_order, fps, self._threads))
                 watch.play(clips, self._threads, progress)
+                if afterwards:
+                    afterwards(clips[0])
         except MediaError as error:
             return error_result(plan, name, str(error))
         except MemoryError:

@@ -18,6 +18,7 @@ from facevet.core.progress import track
 from facevet.core.tasks import TASKS
 from facevet.core.threads import checking_threads, map_threads
 from facevet.media import likeness
+from facevet.media.clips import Clip
 from facevet.media.folders import list_files
 from facevet.media.likeness import Signature
 from facevet.media.sources import content_if_readable
@@ -82,16 +83,16 @@ def triage(
     first = {sha256 or file: file for file, sha256 in reversed(hashes.items())}
     new = [file for key, file in reversed(first.items()) if key not in journal.entries]
 
-    def describe(result: Result) -> tuple[str, Entry]:
-        file = str(result.path)
-        with suppress(MediaError):
-            if not result.error:
-                return file, Entry(_row(result), likeness.signature_of(Path(file), hashes[file]))
-        return file, Entry(_row(result), Signature(hashes[file]))
+    signatures: dict[str, Signature] = {}
 
-    with closing(check_files(checker, new, **options)) as results:
-        for file, entry in track(map_threads(describe, results), "Checking", len(new)):
-            journal.add(hashes[file] or file, entry)
+    def sign(file: str, clip: Clip) -> None:
+        with suppress(MediaError):
+            signatures[file] = likeness.signature_of(Path(file), hashes[file], clip)
+
+    with closing(check_files(checker, new, afterwards=sign, **options)) as results:
+        for file, result in track(zip(new, results, strict=True), "Checking", len(new)):
+            signature = signatures.pop(file, Signature(hashes[file]))
+            journal.add(hashes[file] or file, Entry(_row(result), signature))
 
     entries = [(file, journal.entries[sha256 or file]) for file, sha256 in hashes.items()]
     entries.sort(

@@ -11,7 +11,7 @@ from PIL import Image
 from facevet.core.types import Box, Pixels, Sample
 from facevet.datasets import read_datasets
 from facevet.faces.detection import detect_faces
-from facevet.media.opening import read_frames
+from facevet.media.opening import open_clip
 from facevet.media.sampling import Sampling
 from facevet.protocols import thin
 
@@ -29,9 +29,10 @@ def labelled_frames(
 ) -> Iterator[tuple[bool, Pixels, Box]]:
     """Whether it is an attack, the frame, and its largest face."""
     for sample in samples:
-        for frame in read_frames(sample.path, Sampling(mode="spread", count=per_video)):
-            if faces := detect_faces(frame.pixels):
-                yield sample.label == "attack", frame.pixels, faces[0].box
+        with open_clip(sample.path) as clip:
+            for frame in clip.frames(Sampling(mode="spread", count=per_video).select(clip)):
+                if faces := detect_faces(frame.pixels):
+                    yield sample.label == "attack", frame.pixels, faces[0].box
 
 
 def unchanged(pixels: Pixels, _: Box) -> Pixels:

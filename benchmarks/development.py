@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageOps
 from versus import Contest, contest_parser, peer_verdict
 
 from facevet.core.types import Sample
-from facevet.media.opening import read_frames
+from facevet.media.opening import open_clip
 from facevet.metrics import auc
 from facevet.recipes.schema import Thresholds
 from facevet.training.thresholds import choose_thresholds
@@ -76,8 +76,8 @@ def held_out_hter(name: str, cameras: dict[str, Sequence[Outcome]], rule: Thresh
 def write_sheet(errors: Sequence[Outcome], path: Path) -> None:
     sheet = Image.new("RGB", (_COLUMNS * _TILE, (len(errors) // _COLUMNS + 1) * _TILE))
     for place, one in enumerate(errors):
-        frame = next(read_frames(one.sample.path))
-        tile = ImageOps.pad(Image.fromarray(frame.pixels), (_TILE, _TILE))
+        with open_clip(one.sample.path) as clip:
+            tile = ImageOps.pad(Image.fromarray(next(clip.frames([0])).pixels), (_TILE, _TILE))
         why = one.reason if one.score is None else f"{one.score:.2f}"
         caption = f"{one.sample.source}\n{one.sample.label} {why}"
         ImageDraw.Draw(tile).text((2, 0), caption, "yellow", stroke_width=1, stroke_fill="black")

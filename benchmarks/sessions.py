@@ -23,7 +23,8 @@ import numpy as np
 from facevet import Checker
 from facevet.core.types import Pixels
 from facevet.media.clips import Frame
-from facevet.media.opening import open_clip, read_frames
+from facevet.media.images import read_image
+from facevet.media.opening import open_clip
 from facevet.pipeline import stream
 from facevet.pipeline.detectors import ModelDetector
 from facevet.sessions import Record, Session, session
@@ -45,7 +46,7 @@ def as_sent(pixels: Pixels) -> bytes:
 
 
 def as_received(pixels: Pixels) -> Pixels:
-    return next(read_frames(as_sent(pixels))).pixels
+    return read_image(as_sent(pixels))
 
 
 def read_clip(folder: Path) -> list[Pixels]:
@@ -178,7 +179,7 @@ def prints(checker: Checker, folder: Path, count: int, random: Random) -> None:
         sequences[name].append((int(number), path))
     records, deepest = [], 0.0
     for files in sequences.values():
-        frames = [next(read_frames(path)).pixels for _, path in sorted(files)]
+        frames = [read_image(path) for _, path in sorted(files)]
         # The set keeps about every fifth frame.
         cameras = (
             looped(frames + frames[::-1], random, 5) for _ in range(-(-count // len(sequences)))

@@ -9,7 +9,7 @@ from peer import THRESHOLD, Peer
 
 from facevet import Checker
 from facevet.core.types import Pixels, Verdict
-from facevet.media.opening import read_frames
+from facevet.media.opening import open_clip
 from facevet.pipeline.model import Model, model_path
 from facevet.pipeline.results import Result
 
@@ -35,8 +35,9 @@ class Contest:
 
     def peer_score_of_file(self, path: Path) -> float | None:
         """The mean over the frames that our model samples."""
-        frames = read_frames(path, self.model.card.sampling)
-        scores = [self._peer_score(one.pixels) for one in frames]
+        with open_clip(path) as clip:
+            frames = clip.frames(self.model.card.sampling.select(clip))
+            scores = [self._peer_score(one.pixels) for one in frames]
         found = [score for score in scores if score is not None]
         return float(np.mean(found)) if found else None
 

@@ -14,10 +14,10 @@ from PIL import Image, ImageCms, ImageOps
 from facevet.core.errors import MediaError
 from facevet.media.folders import find_media, list_files
 from facevet.media.images import read_image
-from facevet.media.opening import is_still, open_clip, read_frames
+from facevet.media.opening import is_still, open_clip
 from facevet.media.sampling import Sampling
 from tests.support import media
-from tests.support.media import portrait, save
+from tests.support.media import portrait, read_frames, save
 
 PICTURE = portrait()[:240, 80:400]
 UNDO_ORIENTATION = {

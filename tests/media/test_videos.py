@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facevet.core.errors import MediaError
-from facevet.media.opening import open_clip, open_clips, read_frames
+from facevet.media.opening import open_clip, open_clips
 from facevet.media.sampling import Sampling
-from tests.support.media import convert, distance, portrait, write_video
+from tests.support.media import convert, distance, portrait, read_frames, write_video
 
 PICTURE = portrait()[40:200:2, 120:344:2]
 FRAMES = [np.roll(PICTURE, 2 * step, axis=1) for step in range(50)]

@@ -15,9 +15,8 @@ from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.cli.app import app
-from facevet.media.opening import read_frames
 from facevet.sessions import Session
-from tests.support.media import as_attack, head, write_video
+from tests.support.media import as_attack, head, read_frames, write_video
 from tests.support.models import write_model
 from tests.support.turning import Person, head_at, jpeg_at
 

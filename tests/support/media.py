@@ -10,6 +10,10 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
+from facevet.media.clips import Frame
+from facevet.media.opening import open_clip
+from facevet.media.sampling import Sampling
+
 
 @cache
 def portrait():
@@ -50,6 +54,13 @@ def convert(source, target, options, before=""):
     command = [ffmpeg, "-v", "error", *before.split(), "-i", source, *options.split(), target]
     subprocess.run(command, check=True, capture_output=True)
     return target
+
+
+def read_frames(source, sampling=None):
+    """The sampled frames of a video, or the one of a photo, at full size."""
+    with open_clip(source) as clip:
+        for frame in clip.frames((sampling or Sampling()).select(clip)):
+            yield Frame.of(frame.pixels, frame.index, frame.time)
 
 
 def distance(pixels, expected):

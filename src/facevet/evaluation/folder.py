@@ -23,6 +23,7 @@ from facevet.core.types import Sample, Verdict
 from facevet.evaluation.scoring import ScoredSample
 from facevet.metrics.summary import Summary
 from facevet.pipeline.card import ModelCard
+from facevet.pipeline.judging import verdict_for
 from facevet.pipeline.model import Model
 from facevet.tables import write_rows
 
@@ -54,9 +55,9 @@ class Band(Strict):
         return cls(accept_below=card.accept_below, reject_from=card.reject_from)
 
     def verdict(self, score: float | None) -> Verdict:
-        if score is None or self.accept_below <= score < self.reject_from:
+        if score is None:
             return "undetermined"
-        return "bona_fide" if score < self.accept_below else "attack"
+        return verdict_for(score, self.accept_below, self.reject_from)
 
 
 class ModelRecord(Strict):

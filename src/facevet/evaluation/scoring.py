@@ -13,7 +13,7 @@ from facevet.core.types import Sample, Verdict
 from facevet.datasets.extraction import Extracted, extract
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.detectors import FrozenVideo
-from facevet.pipeline.judging import Finding, judge
+from facevet.pipeline.judging import judge
 from facevet.pipeline.model import Model
 
 log = logging.getLogger(__name__)
@@ -76,8 +76,8 @@ def judge_sample(
         alone = judge(card, [score], [time], [quality], 1)
         frames.append(ScoredFrame(index, time, alone.verdict, alone.score, alone.reason))
     whole = judge(card, scores.tolist(), seen.times, seen.qualities, seen.sampled)
-    if seen.is_frozen and card.task == FrozenVideo.task and whole.verdict == "bona_fide":
-        whole = Finding("undetermined", reason="frozen")
+    if seen.is_frozen and card.task == FrozenVideo.task:
+        whole = max(whole, FrozenVideo.FINDING, key=lambda finding: finding.severity)
     return ScoredSample(
         extracted.sample, whole.verdict, whole.score, whole.reason, tuple(frames), extracted.sha256
     )

@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
-from facevet.media.clips import Clip, Frame
+from facevet.media.clips import Clip
 from facevet.media.images import image_clips, is_single, open_image
 from facevet.media.memory import ColourOrder, decoded_clips
-from facevet.media.sampling import Sampling
 from facevet.media.sources import Source, is_source, opened
 
 
@@ -54,13 +53,6 @@ def open_clip(source: Source, threads: int = 1, part: int = 0) -> Iterator[Clip]
         if part >= len(clips):
             raise MediaError(f"It has no page, picture or video stream number {part + 1}.")
         yield clips[part]
-
-
-def read_frames(source: Source, sampling: Sampling | None = None) -> Iterator[Frame]:
-    """The sampled frames of a video, or the one of a photo, at full size."""
-    with open_clip(source) as clip:
-        for frame in clip.frames((sampling or Sampling()).select(clip)):
-            yield Frame.of(frame.pixels, frame.index, frame.time)
 
 
 def is_still(source: Source) -> bool:

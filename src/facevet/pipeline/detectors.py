@@ -98,6 +98,7 @@ class FrozenVideo(Detector):
 
     name = "frozen_video"
     task = "liveness"
+    FINDING = Finding("undetermined", reason="frozen")
 
     _MOST_CHANGE = 0.4
     """In grey levels. A codec refines a still picture by less, and a live face moves by more."""
@@ -108,7 +109,7 @@ class FrozenVideo(Detector):
 
     def judge_track(self, track: Sequence[Measurement], sampled: int) -> Finding | None:
         frozen = self.is_frozen([(seen.index, seen.values[self.name]) for seen in track])
-        return Finding("undetermined", reason="frozen") if frozen else None
+        return self.FINDING if frozen else None
 
     @classmethod
     def is_frozen(cls, changes: Sequence[tuple[int, float | None]]) -> bool:

@@ -32,11 +32,15 @@ class Finding:
     notes: tuple[Note, ...] = ()
     """On a file. They are reported whatever the verdict."""
 
+    @property
+    def severity(self) -> int:
+        return ("bona_fide", "undetermined", "attack").index(self.verdict)
 
-def verdict_for(card: ModelCard, score: float) -> Verdict:
-    if score >= card.reject_from:
+
+def verdict_for(score: float, accept_below: float, reject_from: float) -> Verdict:
+    if score >= reject_from:
         return "attack"
-    return "bona_fide" if score < card.accept_below else "undetermined"
+    return "bona_fide" if score < accept_below else "undetermined"
 
 
 def judge(
@@ -62,7 +66,7 @@ def judge(
             return Finding("undetermined", max(good_scores), "suspect_frames", tuple(suspect))
         return _unjudged(failures)
     score = pool(good_scores, good_times, card.pooling)
-    verdict = verdict_for(card, score)
+    verdict = verdict_for(score, card.accept_below, card.reject_from)
     if verdict == "attack":
         if sampled <= 1:
             return Finding(verdict, score)

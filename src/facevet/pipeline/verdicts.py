@@ -6,7 +6,6 @@ from statistics import median
 from typing import NamedTuple
 
 from facevet.core.tasks import TASKS, Task
-from facevet.core.types import Verdict
 from facevet.faces.detection import BYSTANDER_SHARE
 from facevet.faces.reasons import wording
 from facevet.pipeline.detectors import Detector, Measurement, ModelDetector
@@ -16,7 +15,6 @@ from facevet.pipeline.results import FaceResult, MediaFacts, Result, TaskResult
 
 Findings = dict[Detector, Finding]
 
-_SEVERITY: tuple[Verdict, ...] = ("bona_fide", "undetermined", "attack")
 _SURELY_A_FACE = 0.88
 _BACKGROUND_SHARE = 0.55
 """Of the width of the largest face beside it."""
@@ -153,7 +151,7 @@ def _gravest(words: Iterable[_Word]) -> _Word:
     def gravity(word: _Word) -> tuple[int, bool, float]:
         verdict, score = word.finding.verdict, word.finding.score
         on_the_file = word.face is None and verdict != "bona_fide"
-        return _SEVERITY.index(verdict), on_the_file, -1 if score is None else score
+        return word.finding.severity, on_the_file, -1 if score is None else score
 
     return max(words, key=gravity)
 
@@ -162,7 +160,7 @@ def _deciding(plan: Plan, words: Sequence[_Word]) -> _Word:
     """Scores of different tasks don't compare, so the first task wins a tie."""
     each = (_gravest(w for w in words if w.detector.task == task) for task in plan.models)
     heard = [w for w in each if w.detector.task in plan.required or w.finding.verdict == "attack"]
-    return max(heard, key=lambda word: _SEVERITY.index(word.finding.verdict))
+    return max(heard, key=lambda word: word.finding.severity)
 
 
 def _by_task(plan: Plan, words: Sequence[_Word]) -> dict[str, TaskResult]:

@@ -112,10 +112,11 @@ class Session:
     """
 
     def __init__(self, checker: Checker, moves: bool = True, random: Random | None = None) -> None:
-        self._random = random or SystemRandom()
-        self._prepare(checker, _State(draw_script(self._random) if moves else ()))
+        random = random or SystemRandom()
+        self._prepare(checker, _State(draw_script(random) if moves else ()), random)
 
-    def _prepare(self, checker: Checker, state: _State) -> None:
+    def _prepare(self, checker: Checker, state: _State, random: Random) -> None:
+        self._random = random
         plan = checker.plan(camera=True)
         for model in plan.models.values() if state.script else ():
             context = min(model.card.quality.min_context, _LEAST_CONTEXT)
@@ -138,8 +139,8 @@ class Session:
     @classmethod
     def restore(cls, checker: Checker, text: str, frame: bytes | None = None) -> Self:
         saved = parse_saved(_Saved, text, "session")
-        session = cls(checker, moves=False)
-        session._prepare(checker, saved.state)
+        session = cls.__new__(cls)
+        session._prepare(checker, saved.state, SystemRandom())
         session._watch.restore(saved.watch)
         for track in session._watch.tracks.values():
             session._run = session._challenge.follow(track)

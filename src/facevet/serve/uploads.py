@@ -43,7 +43,11 @@ class Options(Strict):
     threshold: str | None = Field(
         None, description="In place of the model's own: `0.5`, `0.4,0.7` or `liveness=0.5`."
     )
-    camera: bool | None = Field(None, description="Whether hints are for a person at a camera.")
+    camera: bool | None = Field(
+        None,
+        description="Whether a person is at a camera. Hints then address them, and the default "
+        "check keeps its higher swap threshold in a video. Assumed with `face` or a burst.",
+    )
     fps: float = Field(10, gt=0, description="The frame rate of a burst.")
 
 

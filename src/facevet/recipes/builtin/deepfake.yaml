@@ -1,5 +1,5 @@
-# The bundled face-swap model: DINOv2-small, tuned on synthetic and real swaps. The bundled file
-# was trained with learner.start, from the model of release 0.1.0.
+# The bundled face-swap model: DINOv2-small, tuned on synthetic and real swaps.
+# The bundled file was trained with learner.start, from the model of release 0.1.0.
 method: vit-lora
 task: deepfake
 covers: [face_swap]

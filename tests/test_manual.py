@@ -8,7 +8,10 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
+from facevet.cli.app import app
+from facevet.faces.reasons import REASONS
 from tests.support import ROOT, run_facevet
 from tests.support.backbones import tiny_vit
 from tests.support.media import save
@@ -22,10 +25,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
-def commands(page):
-    """`console` blocks are left out: they need a server, a cluster or a download."""
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").replace("&&", "\n").splitlines()
-    return [words[1:] for line in lines if (words := shlex.split(line, True))[:1] == ["facevet"]]
+def commands(page, language="sh"):
+    """Those of `console` blocks are not run: they need a server, a cluster or a download."""
+    text = re.sub(r"^\$ ", "", "".join(blocks(page, language)), flags=re.M)
+    lines = re.findall(r"^ *facevet .*", text.replace("\\\n", "").replace("&&", "\n"), re.M)
+    return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +86,41 @@ def test_the_notebook_ends_in_a_report(desk):
     assert "APCER" in (desk / "walkthrough" / "results" / "report.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda one: one.name)
+def test_commands_that_are_not_run_have_real_options():
+    real = typer.main.get_command(app).commands
+    shown = [words for page in PAGES for words in commands(page, "console")]
+    assert shown
+    for name, *words in shown:
+        known = {flag for one in real[name].params for flag in (*one.opts, *one.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= known, name
+
+
+def test_every_command_and_reason_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    wanted = [f"facevet {name}" for name in typer.main.get_command(app).commands]
+    wanted += [f"`{reason}`" for reason in REASONS]
+    assert [words for words in wanted if words not in manual] == []
+
+
+def test_pages_that_the_source_names_exist():
+    sources = [
+        path
+        for folder in ("src", "benchmarks", "tools", "examples")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".js", ".html", ".yaml", ".ipynb")
+    ]
+    named = {
+        name for one in sources for name in re.findall(r"docs/[\w-]+\.md", one.read_text("utf-8"))
+    }
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CHANGELOG.md", ROOT / "examples" / "README.md"],
+    ids=lambda one: str(one.relative_to(ROOT)),
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page

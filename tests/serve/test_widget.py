@@ -264,7 +264,7 @@ def test_texts_are_replaced_and_stay_text(page, site):
 
 
 def test_every_text_is_in_the_manual(page):
-    manual = (ROOT / "docs" / "widget.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "sessions.md").read_text("utf-8")
     texts = page.locator("facevet-liveness").evaluate("(widget) => widget.texts")
     assert texts
     assert [key for key in texts if f"`{key}`" not in manual] == []

@@ -169,3 +169,35 @@ def test_a_held_out_type_is_only_in_the_test_part():
 def test_a_protocol_that_does_not_fit_gives_the_remedy(name, samples, message):
     with pytest.raises(DataError, match=message):
         make_folds(name, samples)
+
+
+def test_each_data_set_trains_once_for_itself_and_for_the_others():
+    samples = people(source="a") + people(source="b", splits=["train", "test"])
+    within, across = (make_folds(name, samples) for name in ("intra-dataset", "dataset-pairs"))
+    assert [fold.name for fold in within + across] == ["a", "b", "a-to-b", "b-to-a"]
+    assert [parts(fold)[:2] for fold in across] == [parts(fold)[:2] for fold in within]
+    assert across[0].test == within[1].test == [one for one in samples if one.split == "test"]
+    assert across[1].test == samples[:30]
+    for fold in within + across:
+        assert_apart(*parts(fold))
+
+
+@pytest.mark.parametrize("splits", [None, ["train", "train", "test"]])
+def test_a_seen_attack_meets_the_test_part_of_the_unseen_one(splits):
+    samples = [*people(splits=splits), sample("mask", 98), sample("mask", 99), sample("mask", 97)]
+    seen, unseen = (make_folds(name, samples) for name in ("seen-attack", "leave-one-attack-out"))
+    assert [fold.test for fold in seen] == [fold.test for fold in unseen]
+    for fold in seen:
+        assert {"print", "screen"} <= {one.attack_type for one in fold.train}
+        assert_apart(*parts(fold))
+
+
+@given(st.integers(3, 60), st.sampled_from([0.1, 0.2, 0.3]), st.integers(0, 9))
+def test_a_split_by_frame_deals_every_photo_once_and_every_video_to_each_part(size, share, seed):
+    photos, video = people(size), replace(sample(), path=Path("clip.mp4"))
+    [fold] = make_folds(f"by-frame:{share}", [*photos, video], seed=seed)
+    dealt = [one.path for part in parts(fold) for one in part]
+    assert sorted(dealt) == sorted([*(one.path for one in photos), *[video.path] * 3])
+    assert len(fold.test) - 1 == pytest.approx(share * len(photos), abs=1.5)
+    assert set(fold.frames.deal(size, "clip")) == {"train", "validation", "test"}
+    assert any("flatters" in note for note in fold.notes)

@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,14 +89,8 @@ def benchmark(
         "max_test_samples": max_test_samples,
     }
     write_atomically(out / _RECORD, json.dumps(call, indent=2, default=str).encode())
-    left = [cell for cell in cells if cell.figures() is None]
-    if len(left) < len(cells):
-        log.info("Resuming: %d of %d cells ended earlier.", len(cells) - len(left), len(cells))
-    errors = {}
-    for count, (cell, error) in enumerate(_run(left, cluster), len(cells) - len(left) + 1):
-        log.info("[%d/%d] %s %r", count, len(cells), "Failed" if error else "Done", cell.label)
-        if error:
-            errors[cell.label] = _explain(error)
+    failed = run_cells(cells, cluster)
+    errors = {cell.label: failed[cell.folder] for cell in cells if cell.folder in failed}
     rows = comparison(cells, errors)
     write_rows(out / "results.csv", rows)
     runs = {cell.label: cell.folder for cell in cells if cell.figures() is not None}
@@ -135,6 +129,25 @@ def _check_folder(out: Path) -> None:
             raise FacevetError(f"{path} is not from a benchmark. Give --out another folder.")
 
 
+def run_cells(cells: Sequence[Cell], cluster: ClusterOpener | None) -> dict[Path, str]:
+    """Run those that have not ended. Gives the cause of each failure, by the cell's folder."""
+    left = [cell for cell in cells if cell.figures() is None]
+    if len(left) < len(cells):
+        log.info("Resuming: %d of %d cells ended earlier.", len(cells) - len(left), len(cells))
+    lenders = {cell.training: cell.folder for cell in reversed(cells) if cell.training}
+    left = [
+        cell if lender == cell.folder else replace(cell, lender=lender)
+        for cell in left
+        for lender in [lenders.get(cell.training)]
+    ]
+    errors = {}
+    for count, (cell, error) in enumerate(_run(left, cluster), len(cells) - len(left) + 1):
+        log.info("[%d/%d] %s %r", count, len(cells), "Failed" if error else "Done", cell.label)
+        if error:
+            errors[cell.folder] = _explain(error)
+    return errors
+
+
 def _run(
     cells: Sequence[Cell], opener: ClusterOpener | None
 ) -> Iterator[tuple[Cell, BaseException | None]]:
@@ -142,7 +155,9 @@ def _run(
         cluster = stack.enter_context(opener(len(cells))) if opener and cells else None
         if cluster is not None:
             _extract_once(cells, cluster)
-            yield from cluster.outcomes(run_cell, cells)
+            for borrows in (False, True):
+                wave = [cell for cell in cells if bool(cell.lender) == borrows]
+                yield from cluster.outcomes(run_cell, wave)
         else:
             yield from ((cell, _error_of(cell)) for cell in cells)
 

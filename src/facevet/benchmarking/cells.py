@@ -3,30 +3,39 @@
 import functools
 import json
 import re
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from facevet.benchmarking.ready import Ready, stated_scores
+from facevet.core.errors import RecipeError
 from facevet.core.files import write_atomically
+from facevet.core.threads import Mapper, map_threads
 from facevet.core.types import Sample
 from facevet.datasets import manifest_row
 from facevet.datasets.cache import cache_key
+from facevet.datasets.extraction import Extracted
 from facevet.evaluation import write_evaluation
 from facevet.evaluation.folder import RunRecord
 from facevet.evaluation.scoring import ScoredSample, score_samples
 from facevet.pipeline.model import Model
 from facevet.protocols import Fold, make_folds
-from facevet.recipes.schema import Validation
+from facevet.protocols.folds import FrameSplit
+from facevet.protocols.leaky import is_video
+from facevet.recipes.schema import Recipe, Validation
 from facevet.recipes.variants import Variant
 from facevet.training import train_fold
 from facevet.training.fitting import identity_of
+from facevet.training.outputs import outputs_folder
 from facevet.training.splitting import cut_keeping_copies, without_leaks
 
 _RECEIPT = "finished.json"
+_MODEL = "model.onnx"
 _LONGEST_NAME = 60
+_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,9 @@ class Cell:
     out: Path
     stated: Sequence[ScoredSample] = ()
     """A score file's results on the test part."""
+    training_digest: str = ""
+    lender: Path | None = None
+    """The folder of another cell with the same `training`, whose model it can take."""
 
     @property
     def warnings(self) -> list[str]:
@@ -54,8 +66,14 @@ class Cell:
     def fingerprint(self) -> str:
         if isinstance(self.variant, Ready):
             return cache_key(version("facevet"), self.variant.sha256, self.data_digest)
-        recipe = self.variant.recipe.model_dump(mode="json", exclude={"device"})
-        return cache_key(version("facevet"), recipe, self.data_digest)
+        return _fingerprint(self.variant.recipe, self.data_digest)
+
+    @property
+    def training(self) -> str:
+        """Equal for cells that would train the same model."""
+        if isinstance(self.variant, Ready):
+            return ""
+        return _fingerprint(self.variant.recipe, self.training_digest)
 
     def figures(self) -> dict[str, Any] | None:
         """The figures that an earlier run of this very cell left, if it ended."""
@@ -69,26 +87,74 @@ class Cell:
         return None
 
 
+def _fingerprint(recipe: Recipe, data_digest: str) -> str:
+    settings = recipe.model_dump(mode="json", exclude={"device"})
+    return cache_key(version("facevet"), settings, data_digest)
+
+
 def run_cell(cell: Cell) -> None:
     """Safe to run again, as Dask does after a worker's death: the receipt is written last."""
     if cell.figures() is not None:
         return
     (cell.folder / _RECEIPT).unlink(missing_ok=True)
+    mapper = _mapper_for(cell.fold.frames)
     if isinstance(cell.variant, Ready):
         path, record, validation = cell.variant.path, cell.variant.record, {}
         record = record.model_copy(
             update={"notes": (*cell.fold.notes, *record.notes, *cell.warnings)}
         )
-        scored = cell.stated or score_samples(Model.load(path, threads=1), cell.fold.test)
+        scored = cell.stated or score_samples(Model.load(path, threads=1), cell.fold.test, mapper)
     else:
-        trained = train_fold(cell.variant.recipe, cell.fold, cell.folder / "model.onnx")
-        model = Model.load(trained.path, threads=1)
-        record = RunRecord.of(model, notes=cell.fold.notes, outputs=trained.folder)
-        scored = score_samples(model, cell.fold.test)
-        validation = next((figures.values for figures in trained.card.validation), {})
+        path = cell.folder / _MODEL
+        outputs = _borrow(cell) or train_fold(cell.variant.recipe, cell.fold, path, mapper).folder
+        model = Model.load(path, threads=1)
+        record = RunRecord.of(model, notes=cell.fold.notes, outputs=outputs)
+        scored = score_samples(model, cell.fold.test, mapper)
+        validation = next((figures.values for figures in model.card.validation), {})
     write_evaluation(cell.folder, scored, record)
-    receipt = {"fingerprint": cell.fingerprint, "validation": validation}
+    receipt = {"fingerprint": cell.fingerprint, "training": cell.training, "validation": validation}
     write_atomically(cell.folder / _RECEIPT, json.dumps(receipt).encode())
+
+
+def _borrow(cell: Cell) -> Path | None:
+    """Copy the lender's model, if it has ended, and give the folder of that model's outputs."""
+    if cell.lender is None:
+        return None
+    try:
+        if json.loads((cell.lender / _RECEIPT).read_bytes()).get("training") != cell.training:
+            return None
+        cell.folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(cell.lender / _MODEL, cell.folder / _MODEL)
+    except (FileNotFoundError, ValueError):
+        return None
+    return outputs_folder(cell.lender / _MODEL)
+
+
+def _mapper_for(frames: FrameSplit | None) -> Mapper:
+    """Under a split by frame, what is extracted from a video keeps only its part's frames."""
+    if frames is None:
+        return map_threads
+
+    def mapper(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        return (_own_frames(found, frames) for found in map_threads(function, items))
+
+    return mapper
+
+
+def _own_frames(found: Extracted, frames: FrameSplit) -> Extracted:
+    sample, seen = found.sample, found.observation
+    if not seen or not is_video(sample):
+        return found
+    # A frame that is held on screen has several rows.
+    indices = sorted(set(seen.indices))
+    split_of = dict(zip(indices, frames.deal(len(indices), sample.name), strict=True))
+    rows = [row for row, index in enumerate(seen.indices) if split_of[index] == sample.split]
+    kept: dict[str, Any] = {
+        fact: tuple(getattr(seen, fact)[row] for row in rows)
+        for fact in ("indices", "times", "boxes", "qualities")
+    }
+    inputs = {name: values[rows] for name, values in found.inputs.items() if rows}
+    return replace(found, observation=replace(seen, sampled=len(rows), **kept), inputs=inputs)
 
 
 def _file_name(text: str) -> str:
@@ -116,20 +182,29 @@ def plan_cells(
         return [fold.thinned(max_test_samples, "test") for fold in checked]
 
     @functools.cache
-    def prepared(share: float, most: int | None) -> list[tuple[Fold, str]]:
+    def prepared(share: float, most: int | None) -> list[tuple[Fold, tuple[str, str]]]:
         thinned = (fold.thinned(most, "train", "validation") for fold in folds(share))
-        return [(fold, _digest(fold)) for fold in thinned]
+        return [(fold, _digests(fold)) for fold in thinned]
 
     def cells(variant: Variant | Ready) -> list[Cell]:
         if isinstance(variant, Variant):
             own = prepared(variant.recipe.validation.share, variant.recipe.max_samples)
-            return [Cell(variant, fold, digest, out) for fold, digest in own]
+            sampling = variant.recipe.sampling
+            if own[0][0].frames and (sampling.mode == "first" or sampling.count < _PARTS):
+                raise RecipeError(
+                    f"{protocol} needs at least {_PARTS} frames of each video, and {variant.name} "
+                    "takes fewer. Set sampling.mode=spread and sampling.count=10."
+                )
+            return [
+                Cell(variant, fold, whole, out, training_digest=training)
+                for fold, (whole, training) in own
+            ]
         tests = [replace(fold, train=[], validation=[]) for fold in folds(first_share)]
         stated: Sequence[Sequence[ScoredSample]] = [()] * len(tests)
         if variant.path.suffix.lower() == ".csv":
             stated = stated_scores(variant.path, [fold.test for fold in tests])
         return [
-            Cell(variant, fold, _digest(fold), out, scores)
+            Cell(variant, fold, _digests(fold)[0], out, scores)
             for fold, scores in zip(tests, stated, strict=True)
         ]
 
@@ -138,6 +213,10 @@ def plan_cells(
     return [cell for variant in variants for cell in cells(variant)]
 
 
-def _digest(fold: Fold) -> str:
+def _digests(fold: Fold) -> tuple[str, str]:
+    """Of the whole fold, and of what its model depends on."""
     contents = [identity_of(part) for part in (fold.train, fold.validation, fold.test)]
-    return cache_key(contents, [manifest_row(sample) for sample in fold.test], fold.notes)
+    contents += [repr(fold.frames)] if fold.frames else []
+    whole = cache_key(contents, [manifest_row(sample) for sample in fold.test], fold.notes)
+    sources = [sample.source for sample in (*fold.train, *fold.validation)]
+    return whole, cache_key(contents[:2], sources, repr(fold.frames))

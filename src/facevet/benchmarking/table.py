@@ -69,11 +69,14 @@ def _outcomes(cells: Sequence[Cell]) -> Outcomes:
     return sheet_of((row for file in files for row in file.rows()), files[0].columns).outcomes
 
 
+def cause_of_failure(cell: Cell, error: str | None) -> str:
+    return error or f"{cell.folder} holds no result. The workers must share that folder."
+
+
 def _result(cell: Cell, error: str | None) -> Row:
     figures = None if error else cell.figures()
     if figures is None:
-        unseen = f"{cell.folder} holds no result. The workers must share that folder."
-        return {"fold": cell.fold.name, "error": error or unseen}
+        return {"fold": cell.fold.name, "error": cause_of_failure(cell, error)}
     low, high = figures["intervals"].get("auc") or (None, None)
     return {
         "fold": cell.fold.name,

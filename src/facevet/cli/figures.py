@@ -1,7 +1,7 @@
 """The main figures of an evaluation, benchmark, calibration or adaptation, in a terminal."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,8 @@ from facevet.report.wording import figure, heading, interval
 
 if TYPE_CHECKING:
     from facevet.adapting import Adaptation
-    from facevet.benchmarking import Benchmark
     from facevet.calibration import Calibration
+    from facevet.report.benchmark_tables import Printed
 
 _KEYS = ("samples", "unscored", "auc", "apcer", "bpcer", "hter", "eer")
 _MAX_ROWS = 20
@@ -47,15 +47,12 @@ def print_figures(figures: Summary, report: Path) -> None:
     _print(table, [*first, *figures["notes"], f"Report: {report}"])
 
 
-def print_benchmark(result: "Benchmark") -> None:
-    from facevet.report.benchmark_tables import printed_tables
-
-    tables = printed_tables(result.rows, result.differences)
+def print_tables(tables: Sequence["Printed"], notes: Sequence[str]) -> None:
     for shown in tables:
         table = _table(shown.headings[shown.names :], shown.headings[: shown.names])
         for cells in shown.rows:
             table.add_row(*map(_text, cells))
-        _print(table, [shown.caption, *(result.notes if shown is tables[-1] else [""])])
+        _print(table, [shown.caption, *(notes if shown is tables[-1] else [""])])
 
 
 def print_calibration(result: "Calibration", model: Path) -> None:

@@ -1,9 +1,12 @@
 """Options that several commands share, and how every command reads its own."""
 
 import gc
+import logging
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand, TyperOption
@@ -11,6 +14,10 @@ from typer.core import TyperCommand, TyperOption
 from facevet.core.errors import RecipeError
 from facevet.core.tasks import MAIN_TASK, TASKS, Task
 from facevet.core.types import Split
+
+if TYPE_CHECKING:
+    from facevet.benchmarking import ClusterOpener
+    from facevet.parallel.cluster import Cluster
 
 
 class Command(TyperCommand):
@@ -99,6 +106,7 @@ Settings = Annotated[
 Profile = Annotated[
     str | None, typer.Option(help="A profile of the recipe, such as quick, for small machines.")
 ]
+FoldSeed = Annotated[int, typer.Option(min=0, help="Seeds the folds.")]
 ClusterName = Annotated[
     str | None,
     typer.Option(
@@ -127,3 +135,28 @@ def overrides_of(settings: list[str] | None, profile: str | None) -> dict[str, A
     if profile and overrides.setdefault("profile", profile) != profile:
         raise RecipeError("--profile and --set profile= name two profiles. Give one of them.")
     return overrides
+
+
+def cluster_opener(
+    cluster: str | None, workers: int | None, cluster_options: list[str] | None
+) -> "ClusterOpener":
+    from facevet.core.threads import usable_cores
+    from facevet.recipes.loading import parse_overrides
+
+    options = parse_overrides(cluster_options or ())
+
+    def open_for(cells: int) -> AbstractContextManager["Cluster | None"]:
+        if not (cluster or options):
+            # A lone cell uses all cores by threads, and so needs no cluster started.
+            if min(cells, workers or usable_cores()) == 1:
+                return nullcontext()
+            if not (workers or find_spec("distributed")):
+                logging.getLogger(__name__).info("Cells run side by side with the cluster extra.")
+                return nullcontext()
+        from facevet.parallel.cluster import default_workers, open_cluster
+
+        if cluster in (None, "local"):
+            return open_cluster("local", workers or min(cells, default_workers()), options)
+        return open_cluster(cluster, workers, options)
+
+    return open_for

@@ -6,7 +6,7 @@ from functools import partial
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
-from facevet.protocols import general, published
+from facevet.protocols import general, leaky, published
 from facevet.protocols.folds import Cut, Fold, Overlap, training_fold
 from facevet.protocols.groups import (
     block_ids,
@@ -38,10 +38,14 @@ PROTOCOLS: dict[str, Callable[..., Iterable[Fold]]] = {
     "kfold": general.kfold,
     "subject-disjoint": general.subject_disjoint,
     "identity-disjoint": general.identity_disjoint,
+    "intra-dataset": general.intra_dataset,
+    "dataset-pairs": general.dataset_pairs,
     "cross-dataset": general.cross_dataset,
     "leave-one-dataset-out": general.leave_one_dataset_out,
     "ocim": general.ocim,
     "leave-one-attack-out": general.leave_one_attack_out,
+    "by-frame": leaky.by_frame,
+    "seen-attack": leaky.seen_attack,
     **{f"oulu-{number}": partial(published.oulu, number) for number in range(1, 5)},
     "siw-mv2-1": published.siw_known_attacks,
     "siw-mv2-2": published.siw_unknown_attacks,
@@ -75,7 +79,7 @@ def _setting(name: str, text: str) -> float:
         if re.fullmatch(r"[0-9]{1,4}", text) and int(text) >= 2:
             return int(text)
         raise DataError(f"kfold takes 2 or more folds, as in kfold:10, not {text!r}.")
-    if name in ("holdout", "identity-disjoint"):
+    if name in ("holdout", "identity-disjoint", "by-frame"):
         if re.fullmatch(r"0?\.[0-9]+", text) and 0 < float(text) < 1:
             return float(text)
         raise DataError(f"{name} takes a test share below 1, as in {name}:0.3, not {text!r}.")

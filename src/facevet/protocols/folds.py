@@ -1,10 +1,11 @@
 """A fold, and how one is completed from a training part and a test part."""
 
+import random
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from facevet.core.types import Sample
+from facevet.core.types import Sample, Split
 from facevet.protocols.groups import cut_validation, is_ungrouped, thin
 
 Overlap = Literal["file", "copy", "recording", "subject"]
@@ -31,11 +32,30 @@ _KNOWN_OVERLAPS: dict[str, tuple[set[Overlap], str]] = {
 
 
 @dataclass(frozen=True)
+class FrameSplit:
+    """The shares of each video's frames that are for testing and for validation."""
+
+    test: float
+    validation: float
+    seed: int
+
+    def deal(self, count: int, name: str) -> list[Split]:
+        """The part of each of `count` frames. A part that has a share gets at least one."""
+        shares: dict[Split, float] = {"test": self.test, "validation": self.validation}
+        splits: list[Split] = []
+        for split, share in shares.items():
+            splits += [split] * (max(round(share * count), 1) if share else 0)
+        splits += ["train"] * count
+        return random.Random(f"{self.seed} {name}").sample(splits[:count], count)
+
+
+@dataclass(frozen=True)
 class Fold:
     """One model's data.
 
     `known_overlaps` is what an official split is known to share. `dropped` counts the samples
-    that the protocol could not place, and `notes` say why.
+    that the protocol could not place, and `notes` say why. With `frames`, a video stands in several
+    parts, and each takes only the frames that are dealt to its samples' `split`.
     """
 
     name: str
@@ -45,6 +65,7 @@ class Fold:
     notes: tuple[str, ...] = ()
     known_overlaps: frozenset[Overlap] = frozenset()
     dropped: int = 0
+    frames: FrameSplit | None = None
 
     def noting(self, *notes: str) -> "Fold":
         return replace(self, notes=(*self.notes, *notes))

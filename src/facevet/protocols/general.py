@@ -1,13 +1,14 @@
 """Protocols for any data: within a data set, across data sets, and on an unseen attack type."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from dataclasses import replace
+from itertools import compress, permutations
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
 from facevet.datasets import by_source
 from facevet.datasets.layouts import layouts
-from facevet.protocols.folds import STRADDLING, Cut, Fold
+from facevet.protocols.folds import STRADDLING, Cut, Fold, Overlap
 from facevet.protocols.groups import (
     RUNS,
     Parts,
@@ -102,6 +103,30 @@ def _need_subjects(samples: Sequence[Sample]) -> None:
         )
 
 
+def intra_dataset(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
+    """Each data set by itself: its official split, or else a holdout."""
+    for source, own in by_source(samples).items():
+        [fold] = (official if _has_test_part(own) else holdout)(own, cut)
+        yield replace(fold, name=source)
+
+
+def dataset_pairs(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
+    """The training of each `intra-dataset` fold, tested on each other data set."""
+    sources = _several_sources(samples)
+    for within, other in permutations(intra_dataset(samples, cut), 2):
+        test, part = _test_part(sources[other.name])
+        fold = Fold(f"{within.name}-to-{other.name}", within.train, within.validation, test)
+        yield replace(fold, known_overlaps=_overlaps_in_training(within)).noting(
+            f"Tested on {part} {other.name}."
+        )
+
+
+def _overlaps_in_training(fold: Fold) -> frozenset[Overlap]:
+    """Only an official validation part may share anything with the training part."""
+    is_official = any(sample.split == "validation" for sample in fold.validation)
+    return fold.known_overlaps if is_official else frozenset()
+
+
 def cross_dataset(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
     sources = _several_sources(samples)
     yield _transfer(sources, list(sources)[-1], cut)
@@ -170,16 +195,29 @@ def _several_sources(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
 
 
 def leave_one_attack_out(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
-    # An attack of unknown type could be of the type that is held out.
-    usable = [sample for sample in samples if sample.label == "bona_fide" or sample.attack_type]
+    usable = _of_known_type(samples)
     types = sorted({_type_of(sample) for sample in usable} - {""})
     if len(types) < 2:
         raise DataError(
             f"Leaving an attack type out needs at least two, and the data name {len(types)}. "
             "Give an attack_type column, or folders such as attack/print/ and attack/screen/."
         )
+    development, test = attack_parts(samples, cut)
+    for held_type in types:
+        fold = _fold(held_type, development, test, cut)
+        fold = fold.dropping(len(samples) - len(usable), "that are attacks of no stated type")
+        yield fold.dropping(len(usable) - len(development) - len(test), STRADDLING)
+
+
+def _of_known_type(samples: Sequence[Sample]) -> list[Sample]:
+    """An attack of unknown type could be of the type that is held out."""
+    return [sample for sample in samples if sample.label == "bona_fide" or sample.attack_type]
+
+
+def attack_parts(samples: Sequence[Sample], cut: Cut) -> Parts:
+    """Development and test samples, before any type is held out."""
     development, test = [], []
-    for own in by_source(usable).values():
+    for own in by_source(_of_known_type(samples)).values():
         if any(sample.split == "test" for sample in own):
             development += [sample for sample in own if sample.split != "test"]
             test += [sample for sample in own if sample.split == "test"]
@@ -187,10 +225,7 @@ def leave_one_attack_out(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:
             kept, held = cut_validation(own, _TEST_SHARE, cut.seed)
             development += kept
             test += held
-    for held_type in types:
-        fold = _fold(held_type, development, test, cut)
-        fold = fold.dropping(len(samples) - len(usable), "that are attacks of no stated type")
-        yield fold.dropping(len(usable) - len(development) - len(test), STRADDLING)
+    return development, test
 
 
 def _fold(held_type: str, development: list[Sample], test: list[Sample], cut: Cut) -> Fold:

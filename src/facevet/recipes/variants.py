@@ -24,15 +24,18 @@ Overrides = dict[str, JsonValue]
 Axis = Annotated[list[JsonValue] | dict[str, Overrides], Field(min_length=1)]
 
 
-class Study(Strict):
-    """Each recipe at every point of the grid.
+class Grid(Strict):
+    """An axis lists the values of the key that it is named after, or gives names to sets of
+    keys."""
 
-    An axis lists the values of the key that it is named after, or gives names to sets of keys.
-    """
-
-    recipes: list[str] = Field(min_length=1)
     set: Overrides = Field(default_factory=dict)
     grid: dict[str, Axis] = Field(default_factory=dict)
+
+
+class Study(Grid):
+    """Each recipe at every point of the grid."""
+
+    recipes: list[str] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def list_variants(
         variant
         for study in studies
         for recipe in study.recipes
-        for variant in _expand(recipe, study, overrides, grid)
+        for variant in expand(recipe, study, overrides, grid)
     ]
     return _told_apart(variants)
 
@@ -96,10 +99,13 @@ def _read_study(recipe: str | Path) -> Study:
     return study.model_copy(update={"recipes": found})
 
 
-def _expand(
-    recipe: str, study: Study, overrides: Mapping[str, Any], grid: Mapping[str, Sequence[Any]]
+def expand(
+    recipe: str | Recipe,
+    study: Grid,
+    overrides: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
 ) -> list[Variant]:
-    name = _name_of(recipe)
+    name = recipe.name if isinstance(recipe, Recipe) else _name_of(recipe)
     fixed = _reaching(overrides, name)
     varied = _reaching(grid, name)
     # Setting or varying a key that the study varies takes the study's axis out of the grid.

@@ -20,7 +20,7 @@ from facevet.report.evaluation import (
 )
 from facevet.report.pages import render
 
-_MAX_PICTURE_BYTES = 20_000_000
+MAX_PICTURE_BYTES = 20_000_000
 """Past this, a run's own report is the only one to hold its pictures."""
 
 
@@ -34,7 +34,7 @@ def write_benchmark_report(
     differences: Sequence[Mapping[str, object]] = (),
 ) -> Path:
     """`runs` names the folders of finished evaluations, each of which gets its own report too."""
-    shown, series, figures, room = [], [], {}, _MAX_PICTURE_BYTES
+    shown, series, figures, room = [], [], {}, MAX_PICTURE_BYTES
     for name, run_folder in track(list(runs.items()), "Writing reports"):
         run = read_evaluation(run_folder)
         own_report = write_report(run, pictures)

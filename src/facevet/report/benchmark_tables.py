@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from facevet.benchmarking import Benchmark
@@ -67,20 +68,26 @@ def printed_differences(differences: Sequence[Mapping[str, Any]]) -> Printed:
 
 def write_tables(result: Benchmark) -> None:
     """`results.md` and `results.tex`, in the benchmark's folder."""
-    tables = printed_tables(result.rows, result.differences)
-    for name, form in ("results.md", as_markdown), ("results.tex", as_latex):
-        write_atomically(result.folder / name, "\n".join(map(form, tables)).encode())
+    write_printed(result.folder, printed_tables(result.rows, result.differences))
+
+
+def write_printed(folder: Path, tables: Sequence[Printed], notes: Sequence[str] = ()) -> None:
+    markdown = [*map(as_markdown, tables), *(f"{_escaped(note)}\n" for note in notes)]
+    latex = [*map(as_latex, tables), *(f"% {_one_line(note)}\n" for note in notes)]
+    for name, parts in ("results.md", markdown), ("results.tex", latex):
+        write_atomically(folder / name, "\n".join(parts).encode())
+
+
+def _escaped(words: str) -> str:
+    # The colon, the at sign and the dot after www would make links.
+    return re.sub(r"[\\`*_\[\]<>|~&$:@#]|(?<=www)\.", r"\\\g<0>", _one_line(words), flags=re.I)
 
 
 def as_markdown(table: Printed) -> str:
-    def text(words: str) -> str:
-        # The colon, the at sign and the dot after www would make links.
-        return re.sub(r"[\\`*_\[\]<>|~&$:@#]|(?<=www)\.", r"\\\g<0>", _one_line(words), flags=re.I)
-
     rule = ["---"] * table.names + ["--:"] * (len(table.headings) - table.names)
-    head, *body = (map(text, cells) for cells in (table.headings, *table.rows))
+    head, *body = (map(_escaped, cells) for cells in (table.headings, *table.rows))
     lines = (f"| {' | '.join(cells)} |\n" for cells in (head, rule, *body))
-    return f"{text(table.caption)}\n\n{''.join(lines)}"
+    return f"{_escaped(table.caption)}\n\n{''.join(lines)}"
 
 
 def as_latex(table: Printed) -> str:

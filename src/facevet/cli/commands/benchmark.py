@@ -1,8 +1,5 @@
-import logging
-from contextlib import AbstractContextManager, nullcontext
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,17 +7,16 @@ from facevet.cli.options import (
     DATA_HELP,
     ClusterName,
     ClusterOptions,
+    FoldSeed,
     Profile,
     Results,
     Settings,
     ShowFaces,
     Workers,
+    cluster_opener,
     overrides_of,
 )
 from facevet.cli.terminal import printable
-
-if TYPE_CHECKING:
-    from facevet.parallel.cluster import Cluster
 
 
 def command(
@@ -47,7 +43,7 @@ def command(
         typer.Option(metavar="KEY=A,B", help="Try each of these values. Repeatable."),
     ] = None,
     profile: Profile = None,
-    seed: Annotated[int, typer.Option(min=0, help="Seeds the folds.")] = 42,
+    seed: FoldSeed = 42,
     max_test_samples: Annotated[
         int | None, typer.Option(min=2, help="Thin each test part to about this many files.")
     ] = None,
@@ -58,28 +54,10 @@ def command(
 ) -> None:
     """Compare recipes, models and score files in one table. Run it again to resume."""
     from facevet.benchmarking import benchmark
-    from facevet.cli.figures import print_benchmark
-    from facevet.core.threads import usable_cores
-    from facevet.recipes.loading import parse_overrides
+    from facevet.cli.figures import print_tables
     from facevet.recipes.variants import parse_grid
     from facevet.report.benchmark import write_benchmark_report
-    from facevet.report.benchmark_tables import write_tables
-
-    options = parse_overrides(cluster_options or ())
-
-    def open_for(cells: int) -> AbstractContextManager["Cluster | None"]:
-        if not (cluster or options):
-            # A lone cell uses all cores by threads, and so needs no cluster started.
-            if min(cells, workers or usable_cores()) == 1:
-                return nullcontext()
-            if not (workers or find_spec("distributed")):
-                logging.getLogger(__name__).info("Cells run side by side with the cluster extra.")
-                return nullcontext()
-        from facevet.parallel.cluster import default_workers, open_cluster
-
-        if cluster in (None, "local"):
-            return open_cluster("local", workers or min(cells, default_workers()), options)
-        return open_cluster(cluster, workers, options)
+    from facevet.report.benchmark_tables import printed_tables, write_tables
 
     result = benchmark(
         recipes,
@@ -90,9 +68,9 @@ def command(
         grid=parse_grid(grid or ()),
         seed=seed,
         max_test_samples=max_test_samples,
-        cluster=open_for,
+        cluster=cluster_opener(cluster, workers, cluster_options),
     )
-    print_benchmark(result)
+    print_tables(printed_tables(result.rows, result.differences), result.notes)
     write_tables(result)
     title = f"{', '.join(Path(recipe).stem for recipe in recipes)}: {protocol}"
     report = write_benchmark_report(

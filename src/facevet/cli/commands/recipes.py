@@ -17,9 +17,14 @@ def command(
 
     from facevet.recipes.loading import BUILTIN, load_recipe
     from facevet.recipes.variants import STUDIES, study_names
+    from facevet.reproducing.preset import PRESETS
 
     if name is None:
-        for title, folder in (("Recipes", BUILTIN), ("Studies, for `benchmark`", STUDIES)):
+        for title, folder in (
+            ("Recipes", BUILTIN),
+            ("Studies, for `benchmark`", STUDIES),
+            ("Published studies, for `reproduce`", PRESETS),
+        ):
             typer.echo(f"{title}:")
             for path in sorted(folder.glob("*.yaml")):
                 first_line = path.read_text(encoding="utf-8").partition("\n")[0]

@@ -1,7 +1,10 @@
 """Choosing a subset of the features."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +12,7 @@ import numpy as np
 from facevet.core.errors import TrainingError
 from facevet.core.progress import track
 from facevet.core.threads import map_threads
+from facevet.datasets.cache import Cache, cache_key
 from facevet.learning.classical.blocks import TOO_FEW_GROUPS, Floats, Indices, Labelled, Numbers
 from facevet.learning.classical.classifier import Classifier
 from facevet.learning.classical.settings import ClassicalSettings, SelectionSettings
@@ -56,16 +60,41 @@ def select(
                 "Add data, or set learner.selection.strategy to correlation or none."
             )
         train, validation = max(folds, key=lambda fold: np.ptp(fold[1].labels))
-    judge = _judge(train, validation, settings, seed)
-    if strategy == "halves":
-        records = by_halves(judge, width)
-    else:
-        records = by_random_subsets(judge, width, settings.selection, seed)
+    records = _last_records(train, validation, settings, seed)
     if not records:
         raise TrainingError(
             "No feature got any validation row right. Set learner.selection.strategy=none."
         )
-    return Selection(np.array(sorted(records[-1].columns)), tuple(records[-5:]))
+    return Selection(np.array(sorted(records[-1].columns)), tuple(records))
+
+
+def _last_records(
+    train: Labelled, validation: Labelled, settings: ClassicalSettings, seed: int
+) -> list[Record]:
+    """Cached, as the search takes thousands of fits and is the same for every final classifier."""
+    selection, width = settings.selection, train.table.width
+    parts = [(rows.table.read(), rows.labels) for rows in (train, validation)]
+    key = cache_key(
+        [version(name) for name in ("facevet", "scikit-learn")],
+        [hashlib.sha256(values.tobytes()).hexdigest() for part in parts for values in part],
+        settings.model_dump(mode="json", include={"selection", "balanced"}),
+        [settings.parameters.get(name) for name in _judge_names(selection)],
+        seed,
+    )
+    if (stored := Cache().get(key)) is not None:
+        found = json.loads(stored["records"].item())
+        return [Record(merit, tuple(columns)) for merit, columns in found]
+    judge = _judge(train, validation, settings, seed)
+    if selection.strategy == "halves":
+        records = by_halves(judge, width)[-5:]
+    else:
+        records = by_random_subsets(judge, width, selection, seed)[-5:]
+    Cache().put(key, {"records": np.array(json.dumps(records))})
+    return records
+
+
+def _judge_names(selection: SelectionSettings) -> Sequence[str]:
+    return selection.judges or _DEFAULT_JUDGES[selection.strategy]
 
 
 def uncorrelated(features: Floats, limit: float) -> Indices:
@@ -112,10 +141,7 @@ def by_random_subsets(
 
 def _judge(train: Labelled, validation: Labelled, settings: ClassicalSettings, seed: int) -> Judge:
     selection = settings.selection
-    judges = [
-        settings.changed(classifier=name)
-        for name in selection.judges or _DEFAULT_JUDGES[selection.strategy]
-    ]
+    judges = [settings.changed(classifier=name) for name in _judge_names(selection)]
     training_weight = selection.training_weight if selection.strategy == "random" else 0
     features = train.table.read()
     parts = [

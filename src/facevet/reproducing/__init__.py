@@ -121,9 +121,7 @@ def _departures(profile: str | None, size: Profile, overrides: Mapping[str, Any]
 
 
 def _parts(table: Table, sets: Sequence[list[Sample]]) -> Sequence[list[Sample]]:
-    if table.data == "together":
-        return [[sample for samples in sets for sample in samples]]
-    return sets if table.data == "each" else sets[:1]
+    return sets if table.data == "each" else [[sample for samples in sets for sample in samples]]
 
 
 def _misfit(table: Table, sets: Sequence[list[Sample]], seed: int) -> str | None:
@@ -145,9 +143,9 @@ def _plan(
         for split, protocol in table.splits.items():
             cells = plan_cells(variants, samples, protocol, seed, None, out)
             for cell in cells:
-                is_lone = table.data != "together" and len(cells) == len(variants)
-                data = samples[0].source if is_lone else cell.fold.name
-                if table.data == "each" and not is_lone:
-                    data = f"{samples[0].source}, {data}"
+                data = cell.fold.name
+                if table.data == "each":
+                    has_folds = len(cells) > len(variants)
+                    data = samples[0].source + (f", {data}" if has_folds else "")
                 fold = replace(cell.fold, name=f"{data}, {split}")
                 yield Entry(replace(cell, fold=fold), data, split)

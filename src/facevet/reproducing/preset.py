@@ -40,7 +40,7 @@ class Table(Grid):
     """Each protocol, under the name that the table gives it."""
     extras: dict[str, Overrides] = Field(default_factory=dict)
     """More keys for the cells with this value on an axis, such as the one that draws pictures."""
-    data: Literal["each", "first", "together"] = "each"
+    data: Literal["each", "together"] = "each"
     optional: bool = False
     """Whether it is left out where the data don't allow its protocols."""
     mean: bool = False

@@ -64,9 +64,12 @@ tables:
       rows:
         - [vit-probe, "SiW-M, mean", type seen (leaky), .0382, .9529, .0295, .0468, .0382]
   ranks:
-    caption: LoRA's rank, within the first data set. The original names this as future work.
-    splits: {within: intra-dataset}
-    data: first
+    caption: >-
+      LoRA's rank, trained on the other data sets and tested on the last. The original names this
+      as future work.
+    splits: {across: cross-dataset}
+    data: together
+    optional: true
     grid:
       learner.rank: [1, 2, 4, 8, 16]
     figures: [auc, eer, hter]

@@ -12,6 +12,7 @@ import typer
 
 from facevet.cli.app import app
 from facevet.faces.reasons import REASONS
+from facevet.protocols import PROTOCOLS
 from tests.support import ROOT, run_facevet
 from tests.support.backbones import tiny_vit
 from tests.support.media import save
@@ -95,10 +96,11 @@ def test_commands_that_are_not_run_have_real_options():
         assert {word for word in words if word.startswith("--")} <= known, name
 
 
-def test_every_command_and_reason_is_in_the_manual():
+def test_every_command_reason_and_protocol_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     wanted = [f"facevet {name}" for name in typer.main.get_command(app).commands]
     wanted += [f"`{reason}`" for reason in REASONS]
+    wanted += [f"`{name}`" for name in PROTOCOLS if not name[-1].isdigit()]  # Those are a range.
     assert [words for words in wanted if words not in manual] == []
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import onnx
 
 from facevet.core.errors import DataError, FacevetError, ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
@@ -21,7 +20,7 @@ from facevet.evaluation.folder import Band
 from facevet.evaluation.score_files import DATA_SET, FRAME_COLUMNS, SavedScores, sample_row
 from facevet.evaluation.scoring import ScoredSample, judge_sample, score_samples
 from facevet.evaluation.sheet import Sheet, sheet_of
-from facevet.learning.model_file import open_original, serialise
+from facevet.learning.model_file import graph_of, open_original, serialise
 from facevet.metrics import error_rates, threshold_for_apcer, threshold_for_bpcer
 from facevet.metrics.curves import Floats
 from facevet.metrics.summary import Outcomes, Summary, summarise
@@ -84,7 +83,7 @@ def calibrate(
     if bool(data) == bool(scores) or (scores and split):
         raise FacevetError("Give either DATA (with --split, if you wish) or --scores FILE.csv.")
     out = Path(out)
-    source, opened = open_original(model, task, out)
+    opened = open_original(model, task, out)
     refuse_to_replace(out, overwrite)
 
     saved = data_paths(scores or ())
@@ -105,8 +104,7 @@ def calibrate(
         (*notes, *cautions(after, sheet), *_warnings(target, after)),
     )
     name = ", ".join([as_utf8(path.name) for path in saved] or sheet.columns[DATA_SET].names)
-    graph = onnx.load_model_from_string(source.read_bytes())
-    write_atomically(out, serialise(graph, _calibrated(opened, result, name)))
+    write_atomically(out, serialise(graph_of(opened), _calibrated(opened, result, name)))
     return result
 
 

@@ -20,7 +20,8 @@ from facevet.faces.limits import QualityLimits
 from facevet.learning.graph import Graph, Value
 from facevet.learning.model_file import check_destination, serialise
 from facevet.pipeline.card import CARD_KEY, Crop, DataSource, InputSpec, ModelCard, Resize
-from facevet.pipeline.model import Model, names_external_data, open_session
+from facevet.pipeline.model import Model
+from facevet.pipeline.runtime import names_external_data, open_session
 from facevet.recipes.schema import Recipe, recipe_card
 from facevet.tables import as_utf8
 from facevet.training.thresholds import FIXED, choose_limits

@@ -20,7 +20,7 @@ from facevet.learning.model_file import serialise, set_metadata
 from facevet.pipeline.model import Model
 from tests.support import run_facevet
 from tests.support.media import save, write_video
-from tests.support.models import model_bytes, model_card, write_model
+from tests.support.models import cascade_bytes, model_bytes, model_card, write_model
 from tests.support.people import picture, write_manifest
 
 CASTS = {"bona_fide": (0.8, 1, 1.2), "attack": (0.55, 1, 1.5)}
@@ -202,3 +202,15 @@ def test_a_rare_attack_type_is_read_whole_beside_a_common_one(tmp_path):
     samples = [Sample(photo, "attack", str(n), attack_type=kind) for n, kind in enumerate(types)]
     read = Counter(order.sample.attack_type for order in plan_reading(samples))
     assert read == {"print": 45, "mask": 10, "screen": 45}
+
+
+@pytest.mark.parametrize(("first", "is_kept"), [(0.5, True), (0.9, False)])
+def test_a_first_stage_stays_only_if_it_misjudges_no_frame(tmp_path, first, is_kept):
+    model, out = tmp_path / "cascade.onnx", tmp_path / "adapted.onnx"
+    model.write_bytes(cascade_bytes(first, None, share_in_cascade=0.9))
+    result = adapt(write_camera(tmp_path / "camera"), out, model=model)
+    assert result.adapted
+    assert bool(Model.load(out).first_stage) == is_kept
+    assert any("first stage" in note for note in result.notes) != is_kept
+    assert verdicts(out, "bona_fide") == {"bona_fide"}
+    assert verdicts(out, "attack") == {"attack"}

@@ -1,12 +1,18 @@
 """Tiny hand-built model files whose score a test controls."""
 
 import numpy as np
+import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from facevet.learning.model_file import serialise
+from facevet.learning.model_file import serialise, set_first_stage
 from facevet.pipeline.card import ModelCard
+from facevet.pipeline.model import Model
 
 _COVERS = {"liveness": ["print", "screen"], "deepfake": ["face_swap"]}
+WIDE_INPUTS = {
+    "face": {"crop": "square", "scale": 4, "size": 32, "colour": "rgb", "resize": "area"}
+}
+"""Those of the `vit-student` recipe, at the size of the tiny backbones."""
 
 
 def model_bytes(*, task="liveness", score=None, crop="box", size=32, **card_fields):
@@ -39,6 +45,14 @@ def model_bytes(*, task="liveness", score=None, crop="box", size=32, **card_fiel
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
     return serialise(model, model_card(task=task, crop=crop, size=size, **card_fields))
+
+
+def cascade_bytes(first, full, **stage_fields):
+    """Stages that give those scores. The first is sure below 0.2 and from 0.8."""
+    graph = onnx.load_from_string(model_bytes(score=full))
+    band = {"accept_below": 0.2, "reject_from": 0.8}
+    set_first_stage(graph, Model(model_bytes(score=first, **band | stage_fields)))
+    return graph.SerializeToString()
 
 
 def model_card(*, task="liveness", crop="box", size=32, **card_fields):

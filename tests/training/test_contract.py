@@ -16,6 +16,7 @@ from facevet.recipes.loading import load_recipe
 from facevet.training import train
 from facevet.training.examples import collect_examples
 from tests.support.backbones import tiny_resnet, tiny_vit
+from tests.support.models import WIDE_INPUTS, write_model
 from tests.support.people import PLAIN
 
 CASES = [(name, None) for name in method_names()] + [("lbp", name) for name in CLASSIFIERS]
@@ -29,6 +30,9 @@ def trained(request, people, tmp_path_factory):
     if "backbone" in load_recipe(method).learner:
         tiny = tiny_resnet if method == "cnn" else tiny_vit
         overrides |= {"learner.backbone": str(tiny(folder / "tiny")), "inputs.face.size": 32}
+    if "teacher" in load_recipe(method).learner:
+        teacher = write_model(folder / "teacher.onnx", inputs=WIDE_INPUTS)
+        overrides |= {"learner.teacher": str(teacher), "learner.size": 24}
     return train(method, people, folder / "model.onnx", overrides)
 
 

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-import onnx
-
 from facevet.adapting.footage import Footage, plan_reading, read_footage
 from facevet.adapting.heads import Head
 from facevet.adapting.trial import Adaptation, try_adapting
@@ -18,7 +16,7 @@ from facevet.datasets import Data, read_datasets
 from facevet.evaluation.cards import card_values, counted_sources, earlier_figures, training_notes
 from facevet.faces.reasons import REASONS
 from facevet.learning.memory import read_memory
-from facevet.learning.model_file import open_original, serialise
+from facevet.learning.model_file import graph_of, open_original, serialise, set_first_stage
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model
 
@@ -41,9 +39,9 @@ def adapt(
 
     Samples of a `test` split are not read.
     """
-    source, opened = open_original(model, task, Path(out))
+    opened = open_original(model, task, Path(out))
     refuse_to_replace(Path(out), overwrite)
-    graph = onnx.load_model_from_string(source.read_bytes())
+    graph = graph_of(opened)
     old, memory = Head.of(opened, graph), read_memory(opened)
     given = read_datasets(data)
     samples = [sample for sample in given if sample.split != "test"]
@@ -68,6 +66,15 @@ def adapt(
             "The model had been adapted or calibrated. That work is not protected: to keep it, "
             "adapt the original to all the data at once, and calibrate last."
         )
+    if result.adapted and opened.first_stage:
+        # It is not adapted, so it may settle faces at most, and has no say in the others.
+        kept = None if footage.settled_wrongly else opened.first_stage
+        set_first_stage(graph, kept, share_in_cascade=0)
+        if not kept:
+            notes.append(
+                f"The first stage misjudges {footage.settled_wrongly:,} of these frames, so the "
+                "file is without it, and checks several times more slowly."
+            )
     result = replace(result, notes=tuple(notes))
     head.write_into(graph)
     write_atomically(Path(out), serialise(graph, _adapted_card(opened, result, footage.frames)))

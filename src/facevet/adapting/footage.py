@@ -87,6 +87,8 @@ class Footage:
     left_out: Counter[tuple[Label, Reason]]
     cut_short: int
     """The number of videos of which only the start was read."""
+    settled_wrongly: int = 0
+    """The number of frames that a cascade's first stage would settle as the other class."""
 
     @property
     def is_attack(self) -> NDArray[np.bool_]:
@@ -128,13 +130,22 @@ def read_footage(model: Model, orders: Sequence[Order]) -> Footage:
     rows = [row for reading in readings for row in reading.rows]
     embeddings = map_threads(lambda row: model.run(row.inputs, "embedding"), rows)
     kinds = np.array([row.kind for row in rows], np.int64)
+    seen = [(sample, row) for sample, one in pairs for row in one.rows if row.kind == Kind.SEEN]
+
+    def is_settled_wrongly(frame: tuple[Sample, _Row]) -> bool:
+        sample, (_, inputs) = frame
+        stage = model.settling_stage(inputs)
+        is_attack = sample.label == "attack"
+        return bool(stage and (stage.score(inputs) >= stage.card.reject_from) != is_attack)
+
     return Footage(
-        frames=[sample for sample, one in pairs for row in one.rows if row.kind == Kind.SEEN],
+        frames=[sample for sample, _ in seen],
         embeddings=np.array(list(track(embeddings, "Embedding", len(rows))), np.float64),
         kinds=kinds,
         origins=np.cumsum(kinds == Kind.SEEN) - 1,
         left_out=Counter((sample.label, why) for sample, one in pairs for why in one.failures),
         cut_short=sum(reading.cut_short for reading in readings),
+        settled_wrongly=sum(map_threads(is_settled_wrongly, seen)),
     )
 
 

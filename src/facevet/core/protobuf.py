@@ -34,6 +34,8 @@ def read_fields(content: bytes | memoryview) -> dict[int, list[Any]]:
             raise ValueError("not a protobuf field")
         value, at = (_FIXED_BYTES[wire_type], at) if wire_type & 1 else _read_varint(view, at)
         fields[key >> 3].append(view[at : (at := at + value)] if wire_type else value)
+    if at > len(view):
+        raise ValueError("a protobuf field is cut short")
     return fields
 
 

@@ -71,6 +71,7 @@ class AttentionMaps:
 
 def attention_maps(model: Model, inputs: Mapping[str, np.ndarray]) -> AttentionMaps | None:
     """None for a model that gives no attention."""
+    model = model.settling_stage(inputs) or model
     layout = model.card.attention
     if layout is None or "attention" not in model.outputs:
         return None

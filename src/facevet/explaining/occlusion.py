@@ -76,9 +76,11 @@ def scorers(model: Model, sighting: Sighting) -> Iterator[tuple[str, Scorer, Pix
     """For each input: its name, the score with another crop in its place, and the check's crop."""
     specs = model.card.inputs
     inputs = sighting.inputs(specs)
+    # Else a cover could hand the face to a cascade's other stage, and the map would show that.
+    stage = model.settling_stage(inputs) or model
 
     def score_with(name: str, crop: Pixels) -> float:
-        return model.score(inputs | {name: featurise(crop, specs[name])})
+        return stage.unsettled_score(inputs | {name: featurise(crop, specs[name])})
 
     return ((name, partial(score_with, name), sighting.crop(spec)) for name, spec in specs.items())
 

@@ -1,5 +1,6 @@
 """Putting a graph and its card into one file."""
 
+import base64
 from pathlib import Path
 
 import onnx
@@ -8,7 +9,7 @@ from google.protobuf.message import DecodeError
 from facevet.core.errors import ModelError
 from facevet.core.tasks import MAIN_TASK, Task
 from facevet.pipeline.card import CARD_KEY, ModelCard
-from facevet.pipeline.model import Model, model_path
+from facevet.pipeline.model import FIRST_STAGE_KEY, Model, model_path
 
 
 def serialise(graph: onnx.ModelProto, card: ModelCard) -> bytes:
@@ -22,16 +23,33 @@ def set_metadata(graph: onnx.ModelProto, key: str, value: str) -> None:
     onnx.helper.set_model_props(graph, metadata | {key: value})
 
 
-def open_original(model: str | Path | None, task: Task | None, out: Path) -> tuple[Path, Model]:
+def set_first_stage(graph: onnx.ModelProto, stage: Model | None, **changes: float) -> None:
+    """Make the graph a cascade, with those changes to its first stage's card, or else none."""
+    metadata = {one.key: one.value for one in graph.metadata_props if one.key != FIRST_STAGE_KEY}
+    if stage:
+        card = stage.card.model_copy(update=changes)
+        content = serialise(onnx.load_model_from_string(stage.content), card)
+        metadata[FIRST_STAGE_KEY] = base64.b64encode(content).decode()
+    onnx.helper.set_model_props(graph, metadata)
+
+
+def graph_of(model: Model) -> onnx.ModelProto:
+    """All of a loaded model, to be changed and written as one file."""
+    graph = onnx.load_model_from_string(model.content)
+    set_first_stage(graph, model.first_stage)
+    return graph
+
+
+def open_original(model: str | Path | None, task: Task | None, out: Path) -> Model:
     """The model of which a changed copy is to be written to `out`, loaded for one thread."""
     source = model_path(model or task or MAIN_TASK)
-    opened = Model.load(source, threads=1)
+    opened = Model.load(model or task or MAIN_TASK, threads=1)
     if task and opened.card.task != task:
         raise ModelError(f"{source} is a {opened.card.task} model. Leave out --task {task}.")
     if out.exists() and out.samefile(source):
         raise ModelError(f"{out} is the original model, and is kept. Give --out a new file.")
     check_destination(out)
-    return source, opened
+    return opened
 
 
 def check_destination(path: Path) -> dict[str, str]:

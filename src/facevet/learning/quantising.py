@@ -30,9 +30,12 @@ _ZERO_POINTS = {Spread.NORMAL: 128, Spread.RECTIFIED: 32, Spread.ANY: 128}
 _CONTRIB = "com.microsoft"
 
 
-def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy with the same inputs and outputs. The head stays as it is."""
-    rewriter = _Rewriter(graph.graph)
+def quantise(graph: onnx.ModelProto, levels: int = 127) -> onnx.ModelProto:
+    """A copy with the same inputs and outputs. The head stays as it is.
+
+    Fewer `levels` on each side of zero leave the file as large, but it compresses better.
+    """
+    rewriter = _Rewriter(graph.graph, levels)
     if not any(map(_is_marked, graph.graph.node)):
         log.warning("This method has no layers to quantise, so its model stays float32.")
         return graph
@@ -47,7 +50,9 @@ def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
     return quantised
 
 
-def quantise_weights(weights: np.ndarray) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def quantise_weights(
+    weights: np.ndarray, levels: int = 127
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Inputs x outputs weights as int8, and a scale for each output.
 
     An x86 CPU without VNNI adds the products of neighbouring inputs in 16 bits, and saturates.
@@ -55,7 +60,7 @@ def quantise_weights(weights: np.ndarray) -> tuple[NDArray[np.int8], NDArray[np.
     """
     pair_sums = np.add.reduceat(weights, np.arange(0, len(weights), 2))
     largest = np.maximum(np.abs(weights).max(0), np.abs(pair_sums).max(0))
-    scales = np.maximum(largest / 127, np.finfo(np.float32).tiny).astype(np.float32)
+    scales = np.maximum(largest / levels, np.finfo(np.float32).tiny).astype(np.float32)
     return np.round(weights / scales).astype(np.int8), scales
 
 
@@ -74,7 +79,8 @@ def _is_marked(node: onnx.NodeProto) -> bool:
 
 
 class _Rewriter:
-    def __init__(self, graph: onnx.GraphProto) -> None:
+    def __init__(self, graph: onnx.GraphProto, levels: int) -> None:
+        self._weight_levels = levels
         self.constants = {item.name: numpy_helper.to_array(item) for item in graph.initializer}
         self.nodes: list[onnx.NodeProto] = []
         self._made: set[str] = set()
@@ -90,7 +96,7 @@ class _Rewriter:
     def _integer_layer(self, node: onnx.NodeProto) -> None:
         (values, weights, bias), (result,) = node.input, node.output
         if weights in self.constants:
-            whole, scales = quantise_weights(self.constants.pop(weights))
+            whole, scales = quantise_weights(self.constants.pop(weights), self._weight_levels)
             self.constants |= {f"{weights}.int8": whole, f"{weights}.scales": scales}
         spread = Spread(node.doc_string)
         zero = self._constant(np.uint8(_ZERO_POINTS[spread]))

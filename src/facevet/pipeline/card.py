@@ -90,6 +90,8 @@ class ModelCard(Strict):
     reject_from: float = Field(ge=0, le=1)
     overrule_from: float = Field(default=0, ge=0, le=1, exclude_if=lambda score: not score)
     """Raises `reject_from` where another task decides a pass, as in the default check."""
+    share_in_cascade: float = Field(default=0, ge=0, lt=1, exclude_if=lambda share: not share)
+    """As a first stage, its weight in the score of a face that it passes on."""
     sampling: Sampling
     pooling: Pooling
     quality: QualityLimits
@@ -107,6 +109,9 @@ class ModelCard(Strict):
         if self.accept_below > self.reject_from:
             raise ValueError("accept_below is above reject_from")
         return self
+
+    def decides(self, score: float) -> bool:
+        return not self.accept_below <= score < self.reject_from
 
     def with_thresholds(self, accept_below: float, reject_from: float) -> Self:
         return self.model_copy(update={"accept_below": accept_below, "reject_from": reject_from})

@@ -34,6 +34,14 @@ class Thresholds(Strict):
     """Widens the band at both ends, for validation data too few to show those rates."""
 
 
+class FirstStage(Strict):
+    """A faster model that settles the faces it is sure of. The validation data say which."""
+
+    model: str
+    share: float = Field(default=0, ge=0, lt=1)
+    """Its weight in the score of a face that it passes on."""
+
+
 class CardText(Strict):
     """What the model's card says that training can't find out."""
 
@@ -65,6 +73,9 @@ class Recipe(Strict):
     validation: Validation = Validation()
     thresholds: Thresholds = Thresholds()
     quantise: bool = False
+    weight_levels: int = Field(default=127, ge=1, le=127, exclude_if=lambda levels: levels == 127)
+    """With `quantise`, the steps on each side of zero. Fewer make a smaller download."""
+    first_stage: FirstStage | None = Field(default=None, exclude_if=lambda stage: stage is None)
     memory: int = Field(default=0, ge=0, le=20_000)
     """Embeddings of this many training rows go into the file, for `adapt`. They describe faces."""
     card: CardText = CardText()

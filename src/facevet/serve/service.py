@@ -82,4 +82,4 @@ def _warm_up(model: Model) -> None:
         name: featurise(noise.integers(0, 256, spec.crop_shape, np.uint8), spec)
         for name, spec in model.card.inputs.items()
     }
-    model.score(inputs)
+    model.unsettled_score(inputs)

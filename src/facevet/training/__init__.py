@@ -23,6 +23,7 @@ from facevet.protocols import Fold, training_fold
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
 from facevet.training.cards import refitted_card, unvalidated_card, validated_card
+from facevet.training.cascade import cascade_card, load_first_stage
 from facevet.training.examples import Skipped
 from facevet.training.exporting import checked_graph
 from facevet.training.fitting import Fitted, fit, identity_of
@@ -92,11 +93,15 @@ def train_fold(
 ) -> Trained:
     """Train on a fold that has been checked for leaks. The model file appears whole, and last."""
     require_classes(recipe, fold.train)
+    stage = load_first_stage(recipe, fold.validation)
     folder = outputs_folder(out)
     with replacing_outputs(folder):
         fitted = fit(recipe, fold.train, fold.validation, folder, mapper)
         graph, card = _exported(recipe, fitted, mapper)
-        card = validated_card(recipe, card, graph, fold.validation, mapper)
+        if stage:
+            card = cascade_card(recipe, card, graph, stage, fold.validation, mapper)
+        else:
+            card = validated_card(recipe, card, graph, fold.validation, mapper)
         if recipe.validation.refit and fold.validation:
             fitted = fit(recipe, [*fold.train, *fold.validation], [], folder, mapper)
             graph, refitted = _exported(recipe, fitted, mapper)
@@ -122,7 +127,7 @@ def read_data(data: Data) -> list[Sample]:
 def _exported(recipe: Recipe, fitted: Fitted, mapper: Mapper) -> tuple[onnx.ModelProto, ModelCard]:
     card = unvalidated_card(recipe, fitted, mapper)
     graph = checked_graph(fitted, card)
-    return quantise(graph) if recipe.quantise else graph, card
+    return quantise(graph, recipe.weight_levels) if recipe.quantise else graph, card
 
 
 def _data_of_earlier_run(out: Path, recipe: Recipe) -> str | None:

@@ -21,7 +21,7 @@ from facevet.learning.classical.scoring import (
     linear_nodes,
 )
 from facevet.learning.graph import Graph, Value
-from facevet.pipeline.model import open_session
+from facevet.pipeline.runtime import open_session
 
 # Recipes are passed around, so none may have any other package imported.
 _DOTTED = re.compile(r"sklearn\.([a-z][a-z_]*)\.[A-Z]\w*")

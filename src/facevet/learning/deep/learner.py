@@ -6,6 +6,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -62,20 +63,27 @@ class DeepLearner(ABC):
         """What a row of the first input looks like."""
 
     def fit(self, train: Examples, validation: Examples | None) -> None:
-        targets = targets_of(train, self.settings)
+        targets = self._targets(train)
         if classes := type_classes(targets, self.settings):
             self.classifier.type_head = nn.Linear(self.classifier.head.in_features, classes)
-        # Each recipe, data set and backbone has its own folder, so no fit harms another's files.
-        key = hashlib.sha256(f"{self.run.fingerprint} {self._digest}".encode()).hexdigest()[:12]
-        checkpoints = Checkpoints(self.run.folder / "checkpoints" / key, self.run.fingerprint)
+        checkpoints = Checkpoints(self._checkpoint_folder, self.run.fingerprint)
         self.epochs = checkpoints.finished(self.settings.epochs)
         if self.epochs:
             log.info("All %d epochs are already trained.", len(self.epochs))
         else:
-            self._train(train, targets, validation, checkpoints, key)
+            self._train(train, targets, validation, checkpoints)
         kept = checkpoints.first_intact(best_first(self.epochs, self.settings.keep))
         checkpoints.drop_optimiser()
         self._load(kept)
+
+    def _targets(self, train: Examples) -> Targets:
+        return targets_of(train, self.settings)
+
+    @property
+    def _checkpoint_folder(self) -> Path:
+        """Each recipe, data set and backbone has its own, so no fit harms another's files."""
+        key = hashlib.sha256(f"{self.run.fingerprint} {self._digest}".encode()).hexdigest()[:12]
+        return self.run.folder / "checkpoints" / key
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Become what the learner was after the checkpoint's epoch."""
@@ -114,7 +122,6 @@ class DeepLearner(ABC):
         targets: Targets,
         validation: Examples | None,
         checkpoints: Checkpoints,
-        key: str,
     ) -> None:
         # Lightning takes seconds to import, which restoring a checkpoint need not wait for.
         from facevet.learning.deep import loop
@@ -160,7 +167,8 @@ class DeepLearner(ABC):
             self.device,
             after_epoch,
         )
-        with closing(Board(self.run.folder / "tensorboard" / key, len(self.epochs) + 1)) as board:
+        logs = self.run.folder / "tensorboard" / self._checkpoint_folder.name
+        with closing(Board(logs, len(self.epochs) + 1)) as board:
             if isinstance(self.settings, RegressionSettings) and self.settings.penalty:
                 loop.regress(job, self.settings.penalty)
             else:

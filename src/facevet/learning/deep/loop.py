@@ -128,10 +128,11 @@ class _Module(lightning.LightningModule):
         head_rate = settings.head_learning_rate or settings.learning_rate
         groups = [{"params": body}, {"params": heads, "lr": head_rate}]
         common = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
+        job_is_on_cpu = self.job.device.type == "cpu"  # Where the default steps weight by weight.
         if settings.optimiser == "sgd":
             optimiser = torch.optim.SGD(groups, momentum=_MOMENTUM, nesterov=True, **common)
         else:
-            optimiser = torch.optim.AdamW(groups, **common)
+            optimiser = torch.optim.AdamW(groups, fused=job_is_on_cpu or None, **common)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(self._optimiser_state)})
         steps = math.ceil(len(self.job.targets.labels) / settings.batch_size)
         first, total = self.epochs_done * steps, settings.epochs * steps

@@ -26,6 +26,8 @@ class Targets(NamedTuple):
     """All 1, unless `balance_classes` is set."""
     types: Tensor
     """0 for bona fide, from 1 for the attack types in alphabetical order, else `UNKNOWN_TYPE`."""
+    taught: Tensor
+    """For a student, its teacher's logit and then its embedding. Else it has no columns."""
 
 
 Loss = Callable[[Outputs, Targets], Tensor]
@@ -70,7 +72,7 @@ def targets_of(examples: Examples, settings: LoopSettings) -> Targets:
     named = examples.attack_types != ""
     types = np.where(examples.labels == 1, UNKNOWN_TYPE, 0)
     types[named] = 1 + np.unique(examples.attack_types[named], return_inverse=True)[1]
-    return Targets(labels, smoothed, weights, torch.from_numpy(types))
+    return Targets(labels, smoothed, weights, torch.from_numpy(types), torch.empty(len(labels), 0))
 
 
 def type_classes(targets: Targets, settings: LoopSettings) -> int:

@@ -7,6 +7,7 @@ from facevet.learning.deep.settings import (
     LoraSettings,
     ProbeSettings,
     RegressionSettings,
+    StudentSettings,
 )
 
 
@@ -14,6 +15,12 @@ def _vit(settings: ProbeSettings, run: Run) -> Learner:
     from facevet.learning.deep.vit_learner import VitLearner
 
     return VitLearner(settings, run)
+
+
+def _student(settings: StudentSettings, run: Run) -> Learner:
+    from facevet.learning.deep.student import StudentLearner
+
+    return StudentLearner(settings, run)
 
 
 def _gabor(settings: GaborSettings, run: Run) -> Learner:
@@ -31,4 +38,5 @@ def _cnn(settings: CnnSettings, run: Run) -> Learner:
 CNN = Method(CnnSettings, _cnn)
 VIT_PROBE = Method(RegressionSettings, _vit)
 VIT_LORA = Method(LoraSettings, _vit)
+VIT_STUDENT = Method(StudentSettings, _student)
 GABOR_CNN = Method(GaborSettings, _gabor)

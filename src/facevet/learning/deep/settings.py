@@ -47,12 +47,15 @@ class LoopSettings(Strict):
     """`best` is the epoch with the lowest validation EER."""
 
 
-class ProbeSettings(LoopSettings):
+class VitSettings(LoopSettings):
     backbone: str = Field("google/vit-base-patch16-224-in21k", min_length=1)
-    start: str | None = Field(None, exclude_if=lambda start: start is None)
-    """A model file of the same backbone, whose weights training continues from."""
     embedding: Literal["class", "class_and_mean"] = "class"
     augmentation: Augmentation = Augmentation()
+
+
+class ProbeSettings(VitSettings):
+    start: str | None = Field(None, exclude_if=lambda start: start is None)
+    """A model file of the same backbone, whose weights training continues from."""
 
 
 class RegressionSettings(ProbeSettings):
@@ -74,6 +77,22 @@ class LoraSettings(ProbeSettings):
     train_norms: bool = False
     update_share: float = Field(1, gt=0, le=1, exclude_if=lambda share: share == 1)
     """How much of what training changed is kept (Wortsman et al. 2022, WiSE-FT)."""
+
+
+class StudentSettings(VitSettings):
+    teacher: str = Field("liveness", min_length=1)
+    """A deep model's file, or a bundled model's name."""
+    size: int | None = Field(None, ge=8)
+    """The inputs are the teacher's, and the student scales them to this."""
+    logit_weight: float = Field(1, ge=0)
+    """Of the teacher's logit in the loss, where its whole embedding weighs 1."""
+
+    @model_validator(mode="after")
+    def _learns_no_labels(self) -> Self:
+        named = [loss.name for loss in self.losses]
+        if named != ["bce"] or self.label_smoothing or self.balance_classes:
+            raise ValueError("a student learns no labels, so it takes no settings of their loss")
+        return self
 
 
 class CnnSettings(LoopSettings):

@@ -56,19 +56,23 @@ class Stem(nn.Module):
     """From pictures (N x size x size x 3, 0 to 255) to tokens, for one size of input.
 
     `offsets` is what the backbone makes of an all-zero input: its class and register tokens, then
-    the position embeddings, already interpolated to this size.
+    the position embeddings, already interpolated to this size. Pictures of another `input_size`
+    are scaled to it.
     """
 
     def __init__(self, kernel: Tensor, offsets: Tensor, size: int, levels: Tensor) -> None:
         super().__init__()
         self.patch = kernel.shape[-1]
-        self.grid = size // self.patch
+        self.grid, self.input_size = size // self.patch, size
         self.leading_tokens = len(offsets) - self.grid**2
         self.weight = nn.Buffer(kernel.permute(0, 2, 3, 1).flatten(1), persistent=False)
         self.offsets = nn.Buffer(offsets, persistent=False)
         self.mean, self.deviation = nn.Buffer(levels[0].clone()), nn.Buffer(levels[1].clone())
 
     def forward(self, pictures: Tensor) -> Tensor:
+        if self.input_size != (size := self.grid * self.patch):
+            planes = pictures.permute(0, 3, 1, 2).float()
+            pictures = functional.interpolate(planes, size, mode="bilinear").permute(0, 2, 3, 1)
         pictures = (pictures - self.mean) / self.deviation
         rows = pictures.reshape(-1, self.grid, self.patch, self.grid, self.patch * 3)
         patches = rows.transpose(2, 3).flatten(3).flatten(1, 2)

@@ -107,7 +107,11 @@ class _Tower:
     def _tokens(self, name: str) -> Value:
         graph, stem, norm = self._graph, self._stem, self._vit.first_norm
         size, area = stem.grid * stem.patch, stem.patch**2
-        pixels = graph.input(name, np.uint8, (size, size, 3))
+        pixels = graph.input(name, np.uint8, (stem.input_size, stem.input_size, 3))
+        if stem.input_size != size:
+            shape = pixels.apply("Shape", end=1).apply("Concat", [size, size, 3], axis=0)
+            absent = Value(graph, "")
+            pixels = pixels.astype(np.float32).apply("Resize", absent, absent, shape, mode="linear")
         rows = pixels.reshape(0, stem.grid, stem.patch, stem.grid, stem.patch * 3)
         patches = rows.transpose(0, 1, 3, 2, 4).reshape(0, -1, area * 3)
         centred = patches.astype(np.float32) - graph.weight("stem.mean", stem.mean.repeat(area))

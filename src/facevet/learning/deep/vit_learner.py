@@ -12,20 +12,36 @@ from facevet.learning.deep.backbones import load_backbone
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.lora import add_adapters
-from facevet.learning.deep.settings import LoraSettings, ProbeSettings
+from facevet.learning.deep.settings import LoraSettings, ProbeSettings, VitSettings
+from facevet.learning.deep.vit import Vit
 from facevet.learning.deep.vit_graph import load_weights, vit_graph
 from facevet.learning.quantising import float_weights
 from facevet.pipeline.card import AttentionLayout
 from facevet.pipeline.model import Model, model_path
 
 
+def load_vit(settings: VitSettings, run: Run, size: int | None = None) -> Vit:
+    """With `size`, it scales every input to that."""
+    for name, spec in run.inputs.items():
+        if spec.colour != "rgb" or spec.feature:
+            raise RecipeError(f"inputs.{name}: a ViT takes colour: rgb and no feature.")
+    sizes = {name: size or spec.size for name, spec in run.inputs.items()}
+    vit = load_backbone(settings.backbone, sizes, settings.embedding == "class_and_mean")
+    for stem, spec in zip(vit.stems, run.inputs.values(), strict=True):
+        stem.input_size = spec.size
+    return vit
+
+
+def attention_layout(vit: Vit) -> AttentionLayout:
+    stem = vit.stems[0]
+    return AttentionLayout(
+        input=vit.input_names[0], grid=stem.grid, leading_tokens=stem.leading_tokens
+    )
+
+
 class VitLearner(DeepLearner):
     def __init__(self, settings: ProbeSettings, run: Run) -> None:
-        for name, spec in run.inputs.items():
-            if spec.colour != "rgb" or spec.feature:
-                raise RecipeError(f"inputs.{name}: a ViT takes colour: rgb and no feature.")
-        sizes = {name: spec.size for name, spec in run.inputs.items()}
-        self.vit = load_backbone(settings.backbone, sizes, settings.embedding == "class_and_mean")
+        self.vit = load_vit(settings, run)
         head = nn.Linear(self.vit.width, 1)
         # A random start would outweigh what a short fit at a small learning rate can learn.
         for value in head.parameters():
@@ -38,10 +54,7 @@ class VitLearner(DeepLearner):
         super().__init__(settings, run, Classifier(self.vit, head))
         if settings.augmentation.enabled:
             self.augmentation = settings.augmentation
-        stem = self.vit.stems[0]
-        self.attention = AttentionLayout(
-            input=self.vit.input_names[0], grid=stem.grid, leading_tokens=stem.leading_tokens
-        )
+        self.attention = attention_layout(self.vit)
 
     def fit(self, train: Examples, validation: Examples | None) -> None:
         # An adapter's B starts at zero, so it alone scales the update, and A stays as trained.

@@ -1,0 +1,138 @@
+"""Distilling: a small ViT learns to give a larger model's logit and embedding.
+
+The embedding holds much besides the answer. Learning all of it keeps the student from latching on
+to the look of the training attacks.
+"""
+
+import hashlib
+import io
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from sklearn.linear_model import Ridge
+from torch import Tensor, nn
+
+from facevet.core.errors import RecipeError
+from facevet.core.files import write_atomically
+from facevet.core.progress import track
+from facevet.core.threads import map_threads
+from facevet.core.types import Pixels
+from facevet.learning.contract import Examples, Run
+from facevet.learning.deep.batches import apply_to_all, number_type
+from facevet.learning.deep.classifier import Classifier, Outputs
+from facevet.learning.deep.learner import DeepLearner
+from facevet.learning.deep.losses import Targets
+from facevet.learning.deep.settings import StudentSettings
+from facevet.learning.deep.vit import Vit
+from facevet.learning.deep.vit_graph import vit_graph
+from facevet.learning.deep.vit_learner import attention_layout, load_vit
+from facevet.pipeline.model import Model
+
+_ROWS_FOR_THE_START, _PENALTY = 4000, 0.3
+_LEAST_DEVIATION = 1e-6
+
+
+class Student(Classifier):
+    """Its `embeddings` are its guess at the teacher's, standardised."""
+
+    def __init__(self, vit: Vit, taught_width: int) -> None:
+        super().__init__(vit, nn.Linear(vit.width, 1))
+        self.projection = nn.Linear(vit.width, taught_width)
+        self.mean, self.deviation = (
+            nn.Buffer(torch.zeros(vit.width)),
+            nn.Buffer(torch.ones(vit.width)),
+        )
+
+    def forward(self, inputs: Mapping[str, Tensor] | Tensor) -> Outputs:
+        own = (self.body(inputs).float() - self.mean) / self.deviation
+        with torch.autocast(own.device.type, enabled=False):
+            return Outputs(self.head(own)[:, 0], self.projection(own), None)
+
+    @torch.no_grad()
+    def start_from(self, own: Tensor, taught: Tensor) -> None:
+        """The best linear fit, so that early errors don't tear at the pretrained weights."""
+        self.mean.copy_(own.mean(0))
+        self.deviation.copy_(own.std(0).clamp(min=_LEAST_DEVIATION))
+        standard = (own - self.mean.cpu()) / self.deviation.cpu()
+        fit = Ridge(_PENALTY * len(own)).fit(standard.numpy(), taught.numpy())
+        for layer, part in (self.head, slice(1)), (self.projection, slice(1, None)):
+            layer.weight.copy_(torch.from_numpy(fit.coef_[part]))
+            layer.bias.copy_(torch.from_numpy(fit.intercept_[part]))
+
+    @torch.no_grad()
+    def plain_head(self) -> nn.Linear:
+        """The head with the standardising folded in."""
+        head = nn.Linear(len(self.mean), 1)
+        head.weight.copy_(self.head.weight / self.deviation)
+        head.bias.copy_(self.head.bias - head.weight @ self.mean)
+        return head
+
+
+class StudentLearner(DeepLearner):
+    settings: StudentSettings
+
+    def __init__(self, settings: StudentSettings, run: Run) -> None:
+        self._teacher = Model.load(settings.teacher, threads=1)
+        constants = onnx.load_model_from_string(self._teacher.content).graph.initializer
+        head = {one.name: numpy_helper.to_array(one) for one in constants if "head." in one.name}
+        if self._teacher.card.inputs != run.inputs or "head.weight" not in head:
+            raise RecipeError(
+                f"learner.teacher: {self._teacher.origin} must be a deep model with this recipe's "
+                "inputs. Start from the recipe that trained it."
+            )
+        self._weight, self._bias = head["head.weight"], head["head.bias"]
+        self.vit = load_vit(settings, run, settings.size)
+        self.vit.blocks.requires_grad_(True)
+        self.vit.last_norm.requires_grad_(True)
+        self._student = Student(self.vit, len(self._weight))
+        torch.manual_seed(run.seed)
+        super().__init__(settings, run, self._student)
+        self.attention = attention_layout(self.vit)
+        if settings.augmentation.enabled:
+            self.augmentation = settings.augmentation
+        self._loss = self._distance
+        # No checkpoint serves another teacher.
+        self._digest = hashlib.sha256(f"{self._digest} {self._teacher.sha256}".encode()).hexdigest()
+
+    def _targets(self, train: Examples) -> Targets:
+        embeddings = torch.from_numpy(self._teacher_embeddings(train))
+        logits = embeddings @ torch.tensor(self._weight) + torch.tensor(self._bias)
+        deviation = embeddings.std(0).clamp(min=_LEAST_DEVIATION)
+        taught = torch.cat([logits, (embeddings - embeddings.mean(0)) / deviation], 1)
+        self._logit_variance = max(logits.var().item(), _LEAST_DEVIATION)
+        rows = np.random.default_rng(self.run.seed).permutation(len(train))[:_ROWS_FOR_THE_START]
+        numbers = number_type(self.settings.precision, self.device)
+        body, batch = self.vit.to(self.device), self.settings.batch_size
+        own = apply_to_all(body, train.take(rows).inputs, batch, self.device, numbers)
+        self._student.start_from(own, taught[rows])
+        return super()._targets(train)._replace(taught=taught)
+
+    def _teacher_embeddings(self, train: Examples) -> np.ndarray:
+        """They take as long as several epochs, so they are kept for a run that resumes."""
+        path = self._checkpoint_folder / "teacher.npy"
+        if path.is_file():
+            return np.load(path)
+
+        def embed(row: int) -> np.ndarray:
+            inputs = {name: values[row] for name, values in train.inputs.items()}
+            return self._teacher.run(inputs, "embedding")
+
+        rows = track(map_threads(embed, range(len(train))), "Asking the teacher", len(train))
+        embeddings, content = np.array(list(rows)), io.BytesIO()
+        np.save(content, embeddings)
+        write_atomically(path, content.getvalue())
+        return embeddings
+
+    def _distance(self, outputs: Outputs, targets: Targets) -> Tensor:
+        logits = (outputs.logits - targets.taught[:, 0]).square().mean() / self._logit_variance
+        embeddings = (outputs.embeddings - targets.taught[:, 1:]).square().mean()
+        return embeddings + self.settings.logit_weight * logits
+
+    def to_onnx(self) -> onnx.ModelProto:
+        return vit_graph(self.vit, self._student.cpu().plain_head())
+
+    def picture(self, row: np.ndarray) -> Pixels:
+        return row

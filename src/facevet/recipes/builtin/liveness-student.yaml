@@ -1,0 +1,26 @@
+# The bundled liveness model's first stage, distilled from it on synthetic rows.
+extends: vit-student
+covers: [print, screen]
+pooling: {rule: worst_window, window_seconds: 2}
+seed: 1
+synthesis:
+  attacks: presentation
+  rows: 16000
+  frames_per_video: 8
+  backgrounds: rooms
+  devices: devices.csv
+learner: {precision: fastest}
+validation: {share: 0}
+quantise: true
+weight_levels: 40
+card:
+  terms: CC BY 4.0. Credit facevet and the sources below.
+  sources:
+    - {name: "DINOv2-small (Oquab et al. 2023), the backbone", terms: Apache-2.0}
+    - {name: "The bundled liveness model, and the sources on its card", terms: CC BY 4.0}
+  limits:
+    - It is a first stage. Alone, it makes more errors than the model that taught it.
+profiles:
+  quick:
+    synthesis: {rows: 400}
+    learner: {precision: auto}

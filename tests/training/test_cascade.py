@@ -1,0 +1,73 @@
+"""Distilling a student, and training a model with a first stage."""
+
+import numpy as np
+import pytest
+
+from facevet.core.errors import DataError, RecipeError
+from facevet.datasets import read_dataset
+from facevet.pipeline.model import Model
+from facevet.training import train
+from facevet.training.examples import collect_examples
+from tests.support.backbones import tiny_vit
+from tests.support.models import WIDE_INPUTS, write_model
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cascade")
+
+
+@pytest.fixture(scope="module")
+def tiny(folder):
+    backbone = str(tiny_vit(folder / "tiny"))
+    return {"inputs": WIDE_INPUTS, "learner.backbone": backbone, "learner.epochs": 2}
+
+
+@pytest.fixture(scope="module")
+def faces(people, folder):
+    card = Model.load(write_model(folder / "any.onnx", inputs=WIDE_INPUTS)).card
+    return collect_examples(read_dataset(people), card.inputs, card.sampling, folder).examples
+
+
+def test_a_student_learns_its_teacher_and_not_the_labels(people, folder, tiny, faces):
+    def taught_by(**options):
+        teacher = write_model(folder / "teacher.onnx", inputs=WIDE_INPUTS, **options)
+        settings = tiny | {"learner.teacher": str(teacher), "learner.size": 16}
+        student = train("vit-student", people, folder / "student.onnx", settings, overwrite=True)
+        return [Model.load(one).scores(faces.inputs) for one in (teacher, student.path)]
+
+    assert np.corrcoef(*taught_by())[0, 1] > 0.7
+    # The same recipe and data, so only the teacher keeps this from the first run's checkpoints.
+    assert taught_by(score=0.2)[1] == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_teacher_with_other_inputs_is_refused(people, folder, tiny):
+    settings = tiny | {"learner.teacher": str(write_model(folder / "box.onnx")), "learner.size": 16}
+    with pytest.raises(RecipeError, match="this recipe's inputs"):
+        train("vit-student", people, folder / "refused.onnx", settings)
+
+
+@pytest.mark.parametrize("score", [None, 0.01, 0.99], ids=["fair", "passes all", "stops all"])
+def test_a_first_stage_spoils_no_validation_verdict(people, folder, tiny, faces, score):
+    settings = tiny | {"learner.learning_rate": 0.01, "learner.epochs": 6}
+    alone = train("vit-probe", people, folder / "full.onnx", settings, overwrite=True).card
+    stage = write_model(folder / "stage.onnx", inputs=WIDE_INPUTS, score=score)
+    settings |= {"first_stage.model": str(stage)}
+    model = Model.load(
+        train("vit-probe", people, folder / "full.onnx", settings, overwrite=True).path
+    )
+    assert model.card.validation[0].values["hter"] <= alone.validation[0].values["hter"] < 0.5
+    settled = [model.settling_stage({"face": face}) for face in faces.inputs["face"]]
+    assert any(settled) == (score is None)
+
+
+def test_a_first_stage_is_checked_before_training(people, folder, tiny):
+    def refused(stage, **settings):
+        settings |= tiny | {"first_stage.model": str(stage)}
+        train("vit-probe", people, folder / "never.onnx", settings)
+
+    with pytest.raises(RecipeError, match="task and inputs"):
+        refused(write_model(folder / "box.onnx"))
+    with pytest.raises(DataError, match="validation data"):
+        refused(write_model(folder / "wide.onnx", inputs=WIDE_INPUTS), validation={"share": 0})
+    assert not (folder / "never.outputs").exists()

@@ -1,79 +1,100 @@
-"""The speed and memory of `facevet check`, beside the peer's pipeline and plain video decoding.
+"""The speed, size and memory of `facevet check`, beside the peer's pipeline and plain decoding.
 
-    python benchmarks/check_speed.py WEIGHTS PHOTOS CLIP [--model FILE]...
+    python benchmarks/check_speed.py WEIGHTS CLIP PHOTOS... [--model FILE]... [--offline]
 
-WEIGHTS is the peer's folder (see peer.py). PHOTOS is a folder of 640 x 480 webcam JPEGs; the
-12-megapixel photo is the first of them, enlarged and given a sensor's noise. CLIP is a short video
-of one face, which is encoded as 1080p H.264 at 30 frames a second and repeated. Both sides may use
-every core unless a row says otherwise. They take turns, and each figure is a median.
+WEIGHTS is the peer's folder (see peer.py). PHOTOS are labelled data sets of 640 x 480 webcam JPEGs,
+from cameras that set no threshold. Half of the photos in every row are attacks. The 12-megapixel
+photos are some of them, enlarged and given a sensor's noise. CLIP is a short video of one face,
+which is encoded as 1080p H.264 at 30 frames a second and repeated.
+
+Both sides may use every core unless a row says otherwise. They take turns, and each figure is the
+median of the rounds. The size is that of a fresh install of this checkout, which --offline skips.
 """
 
 import argparse
-import shutil
+import compileall
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from itertools import cycle, islice
+import venv
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain, cycle, islice
 from pathlib import Path
 from statistics import median
+from typing import Any, get_args
 
 import av
 import cv2
 import numpy as np
 from peer import Peer
+from usage import usage_of
 
+import facevet
 from facevet import Checker
+from facevet.core.threads import usable_cores
+from facevet.core.types import Label
+from facevet.datasets import read_datasets
 from facevet.pipeline.batch import check_files
 
-FOLDER_PHOTOS = 100
+FOLDER_PHOTOS, FEW_PHOTOS = 200, 10
 LOOP_SECONDS, FPS = 6, 30
-# Asked of a small process of its own: a child's peak starts from its parent's.
-PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+
+Work = Callable[[Any], object]
 
 
 def compare(
-    measure: str,
-    ours: Callable[[], object],
-    theirs: Callable[[], object],
-    most: float,
-    rounds: int,
-    items: int = 1,
+    measure: str, most: float, items: Sequence[Any], ours: Work, theirs: Work, rounds: int = 3
 ) -> None:
-    seconds: dict[Callable[[], object], list[float]] = {ours: [], theirs: []}
+    """Each side is given all the `items`. The times are for one."""
+    seconds: tuple[list[float], list[float]] = [], []
     for _ in range(rounds):
-        for run, taken in seconds.items():
+        for run, taken in zip((ours, theirs), seconds, strict=True):
             started = time.perf_counter()
-            run()
+            run(items)
             taken.append(time.perf_counter() - started)
-    row(measure, *(1000 * median(taken) / items for taken in seconds.values()), "ms", most)
+    own, other = (1000 * median(taken) / len(items) for taken in seconds)
+    times = (f"{value:,.{1 if value < 100 else 0}f} ms" for value in (own, other))
+    row(measure, *times, f"{own / other:.2f}", f"{most:g}", met=own <= most * other)
 
 
-def row(measure: str, ours: float, theirs: float, unit: str, most: float) -> None:
-    figures = (f"{value:,.{1 if value < 100 else 0}f} {unit}" for value in (ours, theirs))
-    target = f"at most {most:g}: {'met' if ours <= most * theirs else 'missed'}"
-    print("|", " | ".join([measure, *figures, f"{ours / theirs:.2f}", target]), "|", flush=True)
+def size_row(measure: str, megabytes: float, most: float) -> None:
+    row(measure, f"{megabytes:.0f} MB", "", "", f"{most} MB", met=megabytes <= most)
 
 
-def peak_megabytes(*command: str | Path) -> float:
-    printed = subprocess.check_output([sys.executable, "-c", PEAK, *command])
-    return int(printed) * (1 if sys.platform == "darwin" else 1024) / 1e6
+def row(*cells: str, met: bool) -> None:
+    print("|", " | ".join([*cells, "yes" if met else "no"]), "|", flush=True)
 
 
-def copy_photos(photos: list[Path], folder: Path, count: int) -> list[str]:
-    folder.mkdir()
-    chosen = enumerate(islice(cycle(photos), count))
-    return [str(shutil.copy(photo, folder / f"{number}.jpg")) for number, photo in chosen]
+def each(work: Work) -> Work:
+    return lambda items: list(map(work, items))
 
 
-def write_phone_photo(photo: Path, path: Path) -> None:
-    large = cv2.resize(cv2.imread(str(photo)), (4032, 3024), interpolation=cv2.INTER_CUBIC)
+def is_scored(checker: Checker, path: Path | str) -> bool:
+    return all(task.score is not None for task in checker.check(path).tasks.values())
+
+
+def must_score(checker: Checker, path: Path) -> None:
+    if not is_scored(checker, path):
+        sys.exit(f"{path} has no face that can be judged.")
+
+
+def choose_photos(checker: Checker, data: Iterable[Path]) -> list[str]:
+    """Bona fide and attack in turn. A refused face would cost nothing, and flatter facevet."""
+    samples, halves = read_datasets(list(data)), []
+    for label in get_args(Label):
+        paths = [str(sample.path) for sample in samples if sample.label == label]
+        shuffled = np.random.default_rng(0).permutation(paths).tolist()
+        halves.append(islice(filter(partial(is_scored, checker), shuffled), FOLDER_PHOTOS // 2))
+    return list(chain(*zip(*halves, strict=False))) or sys.exit("PHOTOS need both labels.")
+
+
+def write_phone_photo(photo: str, path: Path) -> Path:
+    large = cv2.resize(cv2.imread(photo), (4032, 3024), interpolation=cv2.INTER_CUBIC)
     noise = np.random.default_rng(0).standard_normal((3024, 4032, 1), np.float32) * 4
     cv2.imwrite(str(path), np.clip(large + noise, 0, 255).astype(np.uint8))
+    return path
 
 
 def fit_to_1080p(pixels: np.ndarray) -> np.ndarray:
@@ -118,79 +139,84 @@ def decode_all(path: Path) -> None:
             pass
 
 
-def scored(checker: Checker, path: Path | str) -> None:
-    """A face that was refused would cost nothing, and flatter us."""
-    if any(task.score is None for task in checker.check(path).tasks.values()):
-        sys.exit(f"{path} has no face that can be judged.")
+def installed_megabytes(folder: Path) -> float:
+    """Of facevet and all that it needs, with their bytecode, but without Python and pip."""
+    venv.create(folder, symlinks=True)
+    install = ["--python", folder, "install", "--quiet", Path(__file__).parents[1]]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    return sum(path.lstat().st_size for path in (folder / "lib").rglob("*")) / 1e6
+
+
+def describe_cpu() -> str:
+    """ONNX Runtime has no switch that turns VNNI off, so the other case needs another machine."""
+    facts = Path("/proc/cpuinfo")
+    if not facts.exists():
+        return f"{usable_cores()} cores."
+    return f"{usable_cores()} cores, {'with' if 'vnni' in facts.read_text() else 'without'} VNNI."
 
 
 def main(arguments: argparse.Namespace, scratch: Path) -> None:
-    both = Checker("all", arguments.model)
-    liveness = both.models["liveness"].origin
-    checker, one_core = Checker("liveness", liveness), Checker("liveness", liveness, threads=1)
-    default = Checker("default", list(both.models.values()), threads=1)
+    default = Checker("default", arguments.model)
+    files = {task: model.origin for task, model in default.models.items()}
+    all_cores, one_core = (Checker("liveness", files["liveness"], threads) for threads in (0, 1))
+    default_on_one_core = Checker("default", list(files.values()), threads=1)
     peer, one_core_peer = Peer(arguments.weights), Peer(arguments.weights, threads=1)
-    found = sorted(arguments.photos.rglob("*.jpg"))
-    spread = found[:: max(len(found) // FOLDER_PHOTOS, 1)]
-    photos = [photo for photo in spread if checker.check(photo).tasks["liveness"].score is not None]
-    few = copy_photos(photos, scratch / "few", FOLDER_PHOTOS)
-    copy_photos(photos, scratch / "many", 10 * FOLDER_PHOTOS)
-    phone, loop, minute = scratch / "phone.jpg", scratch / "loop.mp4", scratch / "minute.mp4"
-    write_phone_photo(photos[0], phone)
+    photos = choose_photos(one_core, arguments.photos)
+    few = photos[:FEW_PHOTOS]
+    large = [write_phone_photo(photo, scratch / f"{n}.jpg") for n, photo in enumerate(few)]
+    loop, minute = scratch / "loop.mp4", scratch / "minute.mp4"
     write_loop(arguments.clip, loop)
     repeat_video(loop, minute, 60 // LOOP_SECONDS)
-    command = [sys.executable, "-m", "facevet", "check", "--task", "liveness", "--model", liveness]
+    command = [sys.executable, "-m", "facevet", "check", "--task", "liveness"]
+    command += ["--model", files["liveness"]]
     script = [sys.executable, Path(__file__).with_name("peer.py"), arguments.weights]
+    compileall.compile_dir(Path(facevet.__file__).parent, quiet=1)  # As installing does.
 
-    print("| Measure | facevet | Reference | Ratio | Target |\n|---|---|---|---|---|")
+    def in_a_folder(checker: Checker) -> Work:
+        return lambda paths: list(check_files(checker, paths))
+
+    def started(words: Sequence[Any]) -> Work:
+        return each(lambda path: subprocess.run([*words, path], capture_output=True, check=False))
+
+    # These runs also show that both commands work.
+    peak = max(usage_of(*command, photo).megabytes for photo in few)
+    usage_of(*script, few[0], codes=[0])
+    print(describe_cpu(), f"{len(photos)} photos.\n")
+    print("| Measure | facevet | Reference | Ratio | At most | Met |\n|---|--:|--:|--:|--:|---|")
+    peer_on_each = each(peer.score_file)
     compare(
-        "One warm 640 x 480 photo, against the peer",
-        lambda: scored(checker, few[0]), lambda: peer.score_file(few[0]), 4, rounds=51,
+        "Liveness on a folder of webcam photos, per photo",
+        0.5, photos, in_a_folder(one_core), peer_on_each,
     )  # fmt: skip
-    compare(
-        "A folder of webcam photos, per photo, against the peer",
-        lambda: list(check_files(one_core, few)), lambda: list(map(peer.score_file, few)),
-        2, rounds=3, items=len(few),
-    )  # fmt: skip
-    compare(
-        "The same with the default check, which runs both tasks",
-        lambda: list(check_files(default, few)), lambda: list(map(peer.score_file, few)),
-        2, rounds=3, items=len(few),
-    )  # fmt: skip
+    usual = cv2.getNumThreads()
     cv2.setNumThreads(1)
     compare(
-        "Liveness on that folder, with one core each",
-        lambda: list(map(one_core.check, few)), lambda: list(map(one_core_peer.score_file, few)),
-        2, rounds=1, items=len(few),
+        "One warm photo, one core each",
+        1, photos, each(one_core.check), each(one_core_peer.score_file),
     )  # fmt: skip
-    cv2.setNumThreads(-1)
+    cv2.setNumThreads(usual)
     compare(
-        "A 12-megapixel photo, against the peer",
-        lambda: scored(checker, phone), lambda: peer.score_file(phone), 1, rounds=15,
+        "The default check (both tasks) on that folder, per photo",
+        2, photos, in_a_folder(default_on_one_core), peer_on_each,
     )  # fmt: skip
+    large = list(filter(partial(is_scored, all_cores), large))
+    compare("A 12-megapixel photo", 0.4, large, each(all_cores.check), peer_on_each)
+    compare("Start to first verdict", 1.5, few, started(command), started(script))
     compare(
-        "A minute of 1080p, both tasks, against decoding every frame",
-        lambda: scored(both, minute), lambda: decode_all(minute), 2, rounds=1,
+        "A minute of 1080p, default check, against decoding every frame",
+        1.2, [minute], each(partial(must_score, default)), each(decode_all), rounds=1,
     )  # fmt: skip
-    compare(
-        "Start to first verdict, against the peer as a script",
-        lambda: subprocess.run([*command, few[0]], stdout=subprocess.DEVNULL, check=False),
-        lambda: subprocess.run([*script, few[0]], stdout=subprocess.DEVNULL, check=True),
-        2, rounds=21,
-    )  # fmt: skip
-    row("Peak memory for one photo, against 500 MB", peak_megabytes(*command, few[0]), 500, "MB", 1)
-    for measure, larger, smaller in (
-        (f"{10 * FOLDER_PHOTOS:,} photos, against {FOLDER_PHOTOS}", "many", "few"),
-        (f"60 s of video, against {LOOP_SECONDS} s", minute.name, loop.name),
-    ):
-        peaks = (peak_megabytes(*command, scratch / name) for name in (larger, smaller))
-        row(f"Peak memory for {measure}", *peaks, "MB", 1.2)
+    if not arguments.offline:
+        size_row("Base install", installed_megabytes(scratch / "base"), 700)
+    size_row(f"Peak memory for one photo, the highest of {len(few)}", peak, 400)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("weights", "photos", "clip"):
-        parser.add_argument(name, type=Path)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("photos", type=Path, nargs="+")
     parser.add_argument("--model", action="append")
+    parser.add_argument("--offline", action="store_true")
     with tempfile.TemporaryDirectory() as folder:
         main(parser.parse_args(), Path(folder))

@@ -28,7 +28,7 @@ _MAX_WRAPPERS = 3
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Samples form no cycles, and searching a growing list for some takes a third of the time."""
+    """Samples form no cycles, and searching a growing list for some takes a fifth of the time."""
     was_running = gc.isenabled()
     gc.disable()
     try:

@@ -75,7 +75,7 @@ def _look(pixels: Pixels, side: int, size: tuple[int, int], turning: bool = Fals
 
 
 def _may_be_turned(pixels: Pixels, found: Detections) -> bool:
-    """Turning only the main face costs a ninth of turning the picture, and nearly always tells."""
+    """Turning only the main face costs a fifth of turning the picture, and nearly always tells."""
     if _best(found) >= _SURELY_UPRIGHT:
         return False
     main = max(found.tolist(), key=lambda row: row[2] * row[3], default=None)
@@ -110,7 +110,7 @@ def _shrunk(pixels: Pixels, side: int) -> Pixels:
     scale = side / max(height, width)
     if scale >= 1:
         return pixels
-    # Exact halving is by far OpenCV's quickest way to average, and bilinear does the last step.
+    # Exact halving is OpenCV's quickest way to average, and bilinear does the last step.
     while max(pixels.shape[:2]) >= 2 * side and min(pixels.shape[:2]) >= 2:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     size = max(round(width * scale), 1), max(round(height * scale), 1)

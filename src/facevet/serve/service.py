@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import Any
 
+import cv2
 import numpy as np
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
@@ -30,6 +31,7 @@ class Service:
         for model in self.checker.models.values():
             _warm_up(model)
 
+        cv2.setNumThreads(1)  # Each core has an upload of its own.
         cores = settings.cores
         self.photos = Lane("photo", cores, settings.queue, retry_seconds=1)
         # Never one thread alone, or a long video would hold up every short one.

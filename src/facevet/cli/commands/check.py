@@ -97,7 +97,7 @@ def command(
 @contextmanager
 def _starting_up() -> Iterator[Executor]:
     """Gives a thread that loads the models while imports go on. What is imported lives for good,
-    and searching it for garbage would be a quarter of a photo's whole run."""
+    and searching it for garbage would be a tenth of a photo's whole run."""
     # Files run side by side, so NumPy's own threads would only spin on the other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()

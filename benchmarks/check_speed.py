@@ -151,8 +151,8 @@ def describe_cpu() -> str:
     """ONNX Runtime has no switch that turns VNNI off, so the other case needs another machine."""
     facts = Path("/proc/cpuinfo")
     if not facts.exists():
-        return f"{usable_cores()} cores."
-    return f"{usable_cores()} cores, {'with' if 'vnni' in facts.read_text() else 'without'} VNNI."
+        return f"Cores: {usable_cores()}."
+    return f"Cores: {usable_cores()}, {'with' if 'vnni' in facts.read_text() else 'without'} VNNI."
 
 
 def main(arguments: argparse.Namespace, scratch: Path) -> None:
@@ -181,7 +181,7 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
     # These runs also show that both commands work.
     peak = max(usage_of(*command, photo).megabytes for photo in few)
     usage_of(*script, few[0], codes=[0])
-    print(describe_cpu(), f"{len(photos)} photos.\n")
+    print(describe_cpu(), f"Photos: {len(photos)}.\n")
     print("| Measure | facevet | Reference | Ratio | At most | Met |\n|---|--:|--:|--:|--:|---|")
     peer_on_each = each(peer.score_file)
     compare(

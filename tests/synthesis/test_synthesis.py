@@ -1,6 +1,7 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -23,10 +24,10 @@ from facevet.synthesis.examples import synthesise
 from facevet.synthesis.framing import moved, slant, view_of
 from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.paint import to_pixels
-from facevet.synthesis.presentation import KINDS, SIDE, Props, synthetic_attack
+from facevet.synthesis.presentation import SIDE, Props, synthetic_attack
 from facevet.synthesis.scenes import Scene, scene_around, scenes_of, widened, with_person
 from facevet.synthesis.screens import Device, on_device
-from facevet.synthesis.settings import Synthesis
+from facevet.synthesis.settings import Kind, Synthesis
 from facevet.synthesis.shares import draw_pairs
 from tests.support.media import portrait, save
 
@@ -214,14 +215,14 @@ def test_a_stated_box_chooses_the_face(tmp_path):
     assert not scenes_of(Sample(path, "bona_fide", face=Face(Box(0, 0, 9, 9))), 1, 2, 1000)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", get_args(Kind))
 @given(seed=seeds, context=st.floats(1.15, 4))
 def test_every_kind_of_attack_changes_the_view_and_keeps_its_face(scene, kind, seed, context):
     chance = Chance(seed)
     view = view_of(scene, context, SIDE, chance)
     props = Props([skimage.data.coffee()], [scene], [GREEN_DEVICE])
     shown, attack_type = synthetic_attack(view, props, chance, kind)
-    assert attack_type == ("print" if kind in ("mask", "held paper", "filling paper") else "screen")
+    assert attack_type == ("print" if kind.endswith(("mask", "paper")) else "screen")
     assert np.isfinite(shown.picture).all()
     assert not np.allclose(shown.picture, view.picture, atol=0.02)
     assert shown.face.box.centre == pytest.approx(view.face.box.centre, abs=0.2 * view.face_side)

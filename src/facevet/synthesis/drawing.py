@@ -13,8 +13,17 @@ from facevet.synthesis.camera import as_photo, as_video, filmed
 from facevet.synthesis.chance import Chance
 from facevet.synthesis.framing import View, moved
 from facevet.synthesis.gallery import Gallery
-from facevet.synthesis.presentation import Props, as_seen, hazy, live_view, synthetic_attack
+from facevet.synthesis.presentation import (
+    KINDS,
+    Props,
+    as_seen,
+    draw_kind,
+    hazy,
+    live_view,
+    synthetic_attack,
+)
 from facevet.synthesis.scenes import Scene, widened
+from facevet.synthesis.settings import Kind
 from facevet.synthesis.swaps import swap_view
 
 _TIGHTEST_CONTEXT = 1.15
@@ -33,7 +42,12 @@ class Shot:
 
 
 def presentation_shot(
-    scene: Scene, synthetic: bool, context: float, props: Props, chance: Chance, kind: str = ""
+    scene: Scene,
+    synthetic: bool,
+    context: float,
+    props: Props,
+    chance: Chance,
+    kinds: Mapping[Kind, float] = KINDS,
 ) -> Shot:
     if chance.happens(0.45):
         context = chance.log_between(min(_TIGHTEST_CONTEXT, context), context)
@@ -45,7 +59,9 @@ def presentation_shot(
     harshness = chance.pick([0.3, 0.3, 0.6] if view.is_tight else [0.3, 0.6, 1])
     own = chance.branch()
     view, attack_type = (
-        synthetic_attack(view, props, own, kind) if synthetic else (as_seen(view, props, own), "")
+        synthetic_attack(view, props, own, draw_kind(kinds, own))
+        if synthetic
+        else (as_seen(view, props, own), "")
     )
     if chance.happens(0.15):
         view = replace(view, picture=hazy(view.picture, chance))

@@ -21,7 +21,7 @@ from facevet.protocols import block_ids
 from facevet.synthesis.chance import Chance, Item
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.gallery import Gallery
-from facevet.synthesis.presentation import Props
+from facevet.synthesis.presentation import KINDS, Props
 from facevet.synthesis.scenes import Scene, scenes_of, with_person
 from facevet.synthesis.screens import Device
 from facevet.synthesis.settings import Synthesis
@@ -189,7 +189,9 @@ def _draw(
     shots = [
         swap_shot(scene, synthetic, context, gallery, Chance(seed), original)
         if gallery
-        else presentation_shot(scene, synthetic, context, props, Chance(seed))
+        else presentation_shot(
+            scene, synthetic, context, props, Chance(seed), settings.kinds or KINDS
+        )
         for scene, synthetic, seed, original in orders
     ]
     rows = [shot.inputs(specs) for shot in shots]

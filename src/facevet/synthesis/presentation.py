@@ -1,7 +1,7 @@
 """Synthetic presentation attacks, and the live scenes that must not be taken for them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,11 +15,12 @@ from facevet.synthesis.held import Held, fingers, skin_of
 from facevet.synthesis.prints import cut_out, filling_paper, on_paper
 from facevet.synthesis.scenes import Scene
 from facevet.synthesis.screens import Device, filling_screen, on_device, on_screen, with_captions
+from facevet.synthesis.settings import Kind
 
 SIDE = 208
 """The effects' sizes in pixels suit a view this wide."""
 
-KINDS = {
+KINDS: Mapping[Kind, float] = {
     "real device": 0.18,
     "held screen": 0.14,
     "filling screen": 0.18,
@@ -27,7 +28,7 @@ KINDS = {
     "filling paper": 0.06,
     "mask": 0.17,
 }
-"""Each kind's share of the attacks. Without photos of devices, drawn ones take their share."""
+"""Each kind's usual share. Without photos of devices, drawn ones take their share."""
 
 
 class Props(NamedTuple):
@@ -94,12 +95,16 @@ def as_seen(view: View, props: Props, chance: Chance) -> View:
     return view
 
 
-def synthetic_attack(view: View, props: Props, chance: Chance, kind: str = "") -> tuple[View, str]:
-    """The view shown on a screen or on paper, and which of the two. `kind` is one of `KINDS`."""
-    kind = kind or chance.generator.choice(list(KINDS), p=list(KINDS.values()))
+def draw_kind(kinds: Mapping[Kind, float], chance: Chance) -> Kind:
+    shares = np.array(list(kinds.values()))
+    return list(kinds)[chance.generator.choice(len(kinds), p=shares / shares.sum())]
+
+
+def synthetic_attack(view: View, props: Props, chance: Chance, kind: Kind) -> tuple[View, str]:
+    """The view shown on a screen or on paper, and which of the two."""
     room = chance.pick(props.rooms)
-    if kind == "mask":
-        return _worn(view, props, chance), "print"
+    if "mask" in kind:
+        return _worn(view, props, chance, glossy=kind == "glossy mask"), "print"
     if kind == "real device" and props.devices:
         picture = on_device(view, chance.pick(props.devices), room, chance)
     elif kind == "filling screen":
@@ -194,20 +199,30 @@ def _staged(held: Held, props: Props, chance: Chance, dim: float) -> Canvas:
     return picture
 
 
-def _worn(view: View, props: Props, chance: Chance) -> View:
+def _worn(view: View, props: Props, chance: Chance, glossy: bool) -> View:
     """The person behind a paper face: another's, or their own."""
     other = view_of(chance.pick(props.people), 2.2, SIDE, chance)
     printed = other if chance.happens(0.65) else view
     scale = view.face_side / printed.face_side * chance.between(0.95, 1.2)
+    # A smaller face leaves some of the printed hair and background inside the cut.
+    shrunk = chance.between(0.75, 1) if glossy else 1
+    scale *= shrunk
     matrix = np.diag([scale, scale, 1])
     matrix[:2, 2] = view.face.box.centre - np.multiply(printed.face.box.centre, scale)
     matrix[:2, 2] += view.face_side * chance.generator.uniform(-0.06, 0.06, 2)
     printed = View(warped(printed.picture, matrix), moved(printed.face, matrix))
-    if chance.happens(0.6):
+    if glossy:
+        # Photo paper is often brighter than skin, and bluer.
+        blue = chance.between(-0.03, 0.12)
+        light = chance.between(0.55, 0.95) / (skin_of(printed).max() + 0.05)
+        gain = light * np.exp(np.array([-blue, 0, blue], np.float32))
+        picture = paint.recoloured(printed.picture, gain, 0, chance.between(0.7, 1.3)).clip(0, 1)
+        printed = replace(printed, picture=picture)
+    elif chance.happens(0.6):
         # The room's light falls on the paper too.
         gain = (skin_of(view) + 0.1) / (skin_of(printed) + 0.1)
         printed = replace(printed, picture=paint.recoloured(printed.picture, gain**0.7))
-    mask = cut_out(printed, chance)
+    mask = cut_out(printed, chance, 1 / shrunk, 0.3 if glossy else 1)
     offset = np.round(view.face_side * chance.generator.uniform([0, -0.05], [0.08, 0.05]))
     shadow = np.roll(paint.blurred(mask.outline, view.face_side / 30), offset.astype(int), (0, 1))
     behind = view.picture * paint.rgb(1 - shadow * chance.between(0.2, 0.8))

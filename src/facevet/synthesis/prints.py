@@ -35,11 +35,11 @@ def filling_paper(view: View, chance: Chance) -> Canvas:
     return _inked(view.picture, chance, strength=chance.between(0.9, 1.3), bare=True)
 
 
-def cut_out(view: View, chance: Chance) -> Held:
+def cut_out(view: View, chance: Chance, grown: float = 1, dullness: float = 1) -> Held:
     """The face or the whole head cut from a print, often with holes to look and breathe through."""
     side, box = view.side, view.face.box
     turns = np.linspace(0, 2 * math.pi, chance.whole(10, 30), endpoint=False) + chance.between(0, 1)
-    reach = chance.between(0.47, 0.68) * chance.generator.uniform(0.97, 1.03, len(turns))
+    reach = grown * chance.between(0.47, 0.68) * chance.generator.uniform(0.97, 1.03, len(turns))
     across, down = np.cos(turns), np.sin(turns)
     # The cut narrows towards the chin, and may take in the hair or stop at the brow.
     across *= 1 - down.clip(0) ** 2 * chance.between(0, 0.25)
@@ -61,7 +61,9 @@ def cut_out(view: View, chance: Chance) -> Held:
     # Paper that is bent round a head is lit as a cylinder.
     bend = (paint.grid(side)[0] - box.centre[0]) / box.width
     light = np.exp(bend * chance.within(0.6) - bend**2 * chance.between(0, 0.9)).clip(0.4, 1.4)
-    picture = _inked(picture, chance, strength=chance.between(0.3, 1.1)) * paint.rgb(light)
+    picture = _inked(picture, chance, strength=dullness * chance.between(0.3, 1.1)) * paint.rgb(
+        light
+    )
     return Held(picture, outline, (*corners.min(axis=0), *corners.max(axis=0)))
 
 

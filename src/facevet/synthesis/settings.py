@@ -2,9 +2,19 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from facevet.core.schema import Strict
+
+Kind = Literal[
+    "real device",
+    "held screen",
+    "filling screen",
+    "held paper",
+    "filling paper",
+    "mask",
+    "glossy mask",
+]
 
 
 class Synthesis(Strict):
@@ -17,3 +27,5 @@ class Synthesis(Strict):
     """A folder of pictures without people, which presentation attacks need."""
     devices: str | None = None
     """A CSV of photos of real devices, whose screens presentation attacks are also shown on."""
+    kinds: dict[Kind, PositiveFloat] = Field(default={}, exclude_if=lambda kinds: not kinds)
+    """How often each kind of presentation attack is drawn. Empty means the usual mix."""

@@ -5,11 +5,20 @@ pooling: {rule: worst_window, window_seconds: 2}
 seed: 1
 synthesis:
   attacks: presentation
-  rows: 16000
+  rows: 18000
   frames_per_video: 8
   backgrounds: rooms
   devices: devices.csv
-learner: {precision: fastest}
+  # Much paper, since that is what a small model misses.
+  kinds:
+    real device: 12
+    held screen: 10
+    filling screen: 14
+    held paper: 26
+    filling paper: 8
+    mask: 12
+    glossy mask: 18
+learner: {size: 126, epochs: 2, precision: fastest}
 validation: {share: 0}
 quantise: true
 weight_levels: 40

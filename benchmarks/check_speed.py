@@ -33,10 +33,12 @@ from usage import usage_of
 
 import facevet
 from facevet import Checker
+from facevet.core.tasks import TASKS
 from facevet.core.threads import usable_cores
 from facevet.core.types import Label
 from facevet.datasets import read_datasets
 from facevet.pipeline.batch import check_files
+from facevet.pipeline.model import Model
 
 FOLDER_PHOTOS, FEW_PHOTOS = 200, 10
 LOOP_SECONDS, FPS = 6, 30
@@ -156,8 +158,9 @@ def describe_cpu() -> str:
 
 
 def main(arguments: argparse.Namespace, scratch: Path) -> None:
-    default = Checker("default", arguments.model)
-    files = {task: model.origin for task, model in default.models.items()}
+    files = {task: task for task in TASKS}
+    files |= {Model.load(file).card.task: file for file in arguments.model or ()}
+    default = Checker("default", list(files.values()))
     all_cores, one_core = (Checker("liveness", files["liveness"], threads) for threads in (0, 1))
     default_on_one_core = Checker("default", list(files.values()), threads=1)
     peer, one_core_peer = Peer(arguments.weights), Peer(arguments.weights, threads=1)

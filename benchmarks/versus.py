@@ -10,15 +10,15 @@ from peer import THRESHOLD, Peer
 from facevet import Checker
 from facevet.core.types import Pixels, Verdict
 from facevet.media.opening import open_clip
-from facevet.pipeline.model import Model, model_path
+from facevet.pipeline.model import Model
 from facevet.pipeline.results import Result
 
 
 class Contest:
     def __init__(self, model: str, weights: Path) -> None:
-        self.task = Model.load(model, threads=1).card.task
-        self.checker = Checker(self.task, model_path(model), threads=1)
-        self.model = self.checker.models[self.task]
+        self.model = Model.load(model, threads=1)
+        self.task = self.model.card.task
+        self.checker = Checker(self.task, self.model, threads=1)
         if self.task == "liveness":
             self._score_bgr = Peer(weights, threads=1).score
         else:

@@ -201,7 +201,7 @@ def plan_cells(
             ]
         tests = [replace(fold, train=[], validation=[]) for fold in folds(first_share)]
         stated: Sequence[Sequence[ScoredSample]] = [()] * len(tests)
-        if variant.path.suffix.lower() == ".csv":
+        if isinstance(variant.path, Path) and variant.path.suffix.lower() == ".csv":
             stated = stated_scores(variant.path, [fold.test for fold in tests])
         return [
             Cell(variant, fold, _digests(fold)[0], out, scores)

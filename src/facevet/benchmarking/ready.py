@@ -23,7 +23,8 @@ _BUNDLED = "bundled:"
 @dataclass(frozen=True)
 class Ready:
     name: str
-    path: Path
+    path: Path | str
+    """A file, or a bundled model's name."""
     sha256: str
     record: RunRecord
     choices: Mapping[str, str] = field(default_factory=dict)
@@ -54,14 +55,15 @@ def open_ready(entries: Sequence[str]) -> list[Ready]:
 
 def _open(entry: str, name: str) -> Ready:
     path, name = Path(entry).absolute(), as_utf8(name)
+    source: Path | str = path
     if entry.startswith(_BUNDLED):
         if (task := entry.removeprefix(_BUNDLED)) not in TASKS:
             raise ModelError(f"{entry} is unknown. Use {' or '.join(_BUNDLED + t for t in TASKS)}.")
-        path = model_path(task)
+        source, path = task, model_path(task)
     if path.suffix.lower() == ".onnx":
-        model = Model.load(path, threads=1)
+        model = Model.load(source, threads=1)
         record = RunRecord.of(model, outputs=path.with_suffix(".outputs"))
-        return Ready(name, path, model.sha256, record)
+        return Ready(name, source, model.sha256, record)
     (file,) = SavedScores([path]).files
     notes = [f"The scores are those of {path} (SHA-256 {file.sha256})."]
     if file.band:

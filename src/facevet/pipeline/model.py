@@ -11,6 +11,7 @@ score stands wherever its own card decides. Elsewhere the full graph runs too.
 
 import base64
 import hashlib
+import mmap
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ from facevet.pipeline.runtime import REMEDY, open_session, remedy_for
 FIRST_STAGE_KEY = "facevet.first_stage"
 BUNDLED = Path(__file__).parent.parent / "bundled"
 # A bundled cascade lies in two files, as git hosts refuse one of over 100 MB.
-_BUNDLED_FILES = {
+_BUNDLED_FILES: dict[str, tuple[str, ...]] = {
     "liveness": ("liveness.onnx",),
     "deepfake": ("deepfake.onnx",),
 }
@@ -40,32 +41,39 @@ _METADATA, _KEY, _VALUE = 14, 1, 2
 
 def model_path(model: str | Path) -> Path:
     """A bundled model's name stands for its file, which lacks any first stage."""
-    return _files(model)[0]
-
-
-def _files(model: str | Path) -> list[Path]:
-    if isinstance(model, str) and model in _BUNDLED_FILES:
-        return [BUNDLED / name for name in _BUNDLED_FILES[model]]
-    return [Path(model)]
+    is_bundled = isinstance(model, str) and model in _BUNDLED_FILES
+    return BUNDLED / _BUNDLED_FILES[str(model)][0] if is_bundled else Path(model)
 
 
 class Model:
-    """A loaded model file. Safe to share between threads."""
+    """A loaded model file. Safe to share between threads.
+
+    A path as the `source` takes a third of the memory, but is only for the bundled int8 files,
+    which nobody rewrites.
+    """
 
     def __init__(
-        self, content: bytes, origin: str = "The model", threads: int = 0, first_stage: bytes = b""
+        self,
+        source: bytes | Path,
+        origin: str = "The model",
+        threads: int = 0,
+        first_stage: bytes | Path | None = None,
     ) -> None:
-        self.content, self.origin, self._threads = content, origin, threads
+        self.origin, self._source, self._threads = origin, source, threads
+        self._stamp = _stamp(source)
         self._session: onnxruntime.InferenceSession | None = None
         self._starting = threading.Lock()
+        content = _viewed(source)
         with ThreadPoolExecutor(1) as beside:
-            digest = beside.submit(_sha256, content, first_stage)
-            self._read(first_stage)
-        self.sha256 = digest.result()
+            digest = beside.submit(hashlib.sha256, content)
+            self._read(content, first_stage)
+        if first_stage and self.first_stage:
+            digest.result().update(self.first_stage.sha256.encode())
+        self.sha256: str = digest.result().hexdigest()
 
-    def _read(self, first_stage: bytes) -> None:
+    def _read(self, content: memoryview, first_stage: bytes | Path | None) -> None:
         try:
-            self.metadata = _metadata(self.content)
+            self.metadata = _metadata(content)
             first_stage = first_stage or base64.b64decode(self.metadata.pop(FIRST_STAGE_KEY, ""))
         except (ValueError, IndexError, TypeError) as error:
             raise self._damaged() from error
@@ -78,8 +86,8 @@ class Model:
         if not self.first_stage:
             self.start()
 
-    def _stage(self, content: bytes) -> "Model":
-        stage = Model(content, f"The first stage of {self.origin}", self._threads)
+    def _stage(self, source: bytes | Path) -> "Model":
+        stage = Model(source, f"The first stage of {self.origin}", self._threads)
         if stage.first_stage or stage.card.inputs != self.card.inputs:
             raise ModelError(f"{self.origin} has a first stage that does not fit it. {REMEDY}")
         return stage
@@ -87,10 +95,23 @@ class Model:
     @classmethod
     def load(cls, model: str | Path, threads: int = 0) -> Self:
         """Open a model file, or a bundled model by its name."""
-        path, *stages = _files(model)
+        path = model_path(model)
         if not path.is_file():
             raise ModelError(f"{path} is not a file. {REMEDY}")
-        return cls(path.read_bytes(), str(path), threads, *map(Path.read_bytes, stages))
+        if path == Path(model):
+            return cls(path.read_bytes(), str(path), threads)
+        _, *stages = _BUNDLED_FILES[str(model)]
+        return cls(path, str(path), threads, *(BUNDLED / name for name in stages))
+
+    @property
+    def content(self) -> bytes:
+        source = self._unchanged_source()
+        return source.read_bytes() if isinstance(source, Path) else source
+
+    def _unchanged_source(self) -> bytes | Path:
+        if _stamp(self._source) != self._stamp:
+            raise ModelError(f"{self.origin} was replaced while in use. Start the program again.")
+        return self._source
 
     def start(self) -> onnxruntime.InferenceSession:
         """Make the full graph ready now, so that no face waits for it."""
@@ -101,7 +122,7 @@ class Model:
 
     def _open(self) -> onnxruntime.InferenceSession:
         try:
-            return open_session(self.content, self.origin, self._threads)
+            return open_session(self._unchanged_source(), self.origin, self._threads)
         except (ModelError, MemoryError):
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
@@ -184,13 +205,18 @@ class Model:
         return min(max(value.item(), 0.0), 1.0)
 
 
-def _sha256(content: bytes, first_stage: bytes) -> str:
-    digest = hashlib.sha256(content)
-    digest.update(first_stage)
-    return digest.hexdigest()
+def _stamp(source: bytes | Path) -> int | None:
+    return source.stat().st_mtime_ns if isinstance(source, Path) else None
 
 
-def _metadata(content: bytes) -> dict[str, str]:
+def _viewed(source: bytes | Path) -> memoryview:
+    if isinstance(source, bytes):
+        return memoryview(source)
+    with source.open("rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _metadata(content: memoryview) -> dict[str, str]:
     entries = map(read_fields, read_fields(content)[_METADATA])
     return {b"".join(one[_KEY]).decode(): b"".join(one[_VALUE]).decode() for one in entries}
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from functools import partial
+from pathlib import Path
 
 import onnxruntime
 
@@ -45,7 +46,7 @@ def names_external_data(content: bytes) -> bool:
     return False
 
 
-def _gpu_for(content: bytes) -> str | None:
+def _gpu_for(source: bytes | Path) -> str | None:
     """The provider of an installed GPU build of ONNX Runtime, unless the CPU is to run this."""
     device = os.environ.get("FACEVET_DEVICE") or "auto"
     if device not in ("auto", "cpu"):
@@ -54,11 +55,14 @@ def _gpu_for(content: bytes) -> str | None:
         (one for one in onnxruntime.get_available_providers() if one in _GPU_PROVIDERS), None
     )
     # CUDA lacks our int8 product, so each layer would be copied to the CPU and back.
-    return gpu if gpu and device == "auto" and b"MatMulIntegerToFloat" not in content else None
+    if not gpu or device == "cpu" or isinstance(source, Path):
+        return None
+    return None if b"MatMulIntegerToFloat" in source else gpu
 
 
-def open_session(content: bytes, origin: str, threads: int) -> onnxruntime.InferenceSession:
-    if names_external_data(content):
+def open_session(source: bytes | Path, origin: str, threads: int) -> onnxruntime.InferenceSession:
+    """A path must be that of a bundled file, which is int8 and names no external data."""
+    if isinstance(source, bytes) and names_external_data(source):
         raise ModelError(f"{origin} names external data, but a model must be one file. {REMEDY}")
     options = onnxruntime.SessionOptions()
     # Its own default is the machine's cores, whatever the container's quota.
@@ -67,8 +71,8 @@ def open_session(content: bytes, origin: str, threads: int) -> onnxruntime.Infer
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.load_model_format", "ONNX")
     # ONNX Runtime's own fallback would print to standard output, amid the JSON.
-    start = partial(onnxruntime.InferenceSession, content, options, enable_fallback=False)
-    if not (gpu := _gpu_for(content)):
+    start = partial(onnxruntime.InferenceSession, source, options, enable_fallback=False)
+    if not (gpu := _gpu_for(source)):
         return start(providers=["CPUExecutionProvider"])
     try:
         session = start(providers=[(gpu, _GPU_PROVIDERS[gpu]), "CPUExecutionProvider"])

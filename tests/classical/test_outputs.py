@@ -56,7 +56,8 @@ def drawn(folder):
 
 def test_lbp_reports_its_search_ablation_and_both_cut_offs(tmp_path):
     small = {"learner.parameters.forest.n_estimators": 5, "learner.search.draws": 2}
-    learner, _ = train("lbp", tmp_path, small)
+    steps = {"classifier": "forest", "pca": {"components": "variance"}, "lda": "components"}
+    learner, _ = train("lbp", tmp_path, small | {"learner": steps})
     assert drawn(tmp_path) == {
         *("data", "faces", "confusion", "roc", "lbp_codes", "histograms"),
         *("eigenvalues", "components", "lda", "ablation"),
@@ -73,7 +74,7 @@ def test_lbp_reports_its_search_ablation_and_both_cut_offs(tmp_path):
 
 
 def test_eigenfaces_draws_its_panels_and_compares_four_classifiers(tmp_path):
-    train("eigenfaces", tmp_path, {"inputs.face.feature.name": "dct", "inputs.face.colour": "grey"})
+    train("eigenfaces", tmp_path, {"inputs.face.feature.parameters.log": False})
     assert drawn(tmp_path) >= {"eigenfaces", "reconstructions"}
     held = [row for row in table(tmp_path / "classifiers.csv") if row["part"] == "validation"]
     assert [row["classifier"] for row in held] == ["svm", "nearest-neighbour", "lda", "qda"]
@@ -110,8 +111,8 @@ def test_cooccurrence_writes_its_features_and_each_class_s_figures(tmp_path, mon
 
 
 def test_a_rival_that_fails_costs_only_its_rows(tmp_path, caplog):
-    train("cooccurrence", tmp_path, NO_PICTURES | {"learner.parameters.logistic.C": -1})
-    assert "leaves out logistic" in caplog.text
+    train("cooccurrence", tmp_path, NO_PICTURES | {"learner.parameters.svm.C": -1})
+    assert "leaves out svm" in caplog.text
     assert len({row["classifier"] for row in table(tmp_path / "classifiers.csv")}) == 4
 
 

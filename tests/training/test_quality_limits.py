@@ -20,7 +20,7 @@ from facevet.training.thresholds import choose_limits
 from tests.support.media import save
 from tests.support.people import PLAIN, picture, write_manifest
 
-WIDE_RGB = PLAIN | {"inputs.face.colour": "rgb", "inputs.face.scale": 2}
+WIDE_RGB = PLAIN | {"inputs.face": {"colour": "rgb", "crop": "box", "scale": 2}}
 
 
 def tight(pixels):
@@ -72,7 +72,8 @@ def test_a_model_trained_on_poor_faces_judges_them(rows, tmp_path, reason):
 
 def test_a_grey_box_needs_neither_colour_nor_surroundings_and_stated_limits_win(people, tmp_path):
     stated = {"quality": {"min_brightness": 0, "min_contrast": 0, "max_noise": None}}
-    trained = train("lbp", people, tmp_path / "m.onnx", PLAIN | stated)
+    box = {"inputs.face": {"crop": "box", "scale": 1}}
+    trained = train("lbp", people, tmp_path / "m.onnx", PLAIN | box | stated)
     for reason in "no_colour", "cropped_too_tightly", "too_dark":
         assert reason_for(trained.path, POOR[reason](picture(100))) is None
     assert trained.card.quality.max_noise is None

@@ -66,6 +66,17 @@ def test_later_layers_win(file):
     assert recipe.learner["batch_size"] == 5
 
 
+def test_another_feature_starts_from_its_own_parameters():
+    def feature(recipe, *settings):
+        keys = parse_overrides(f"inputs.face.feature.{setting}" for setting in settings)
+        found = load_recipe(recipe, keys).inputs["face"].feature
+        return found.name, found.parameters
+
+    assert feature("eigenfaces", "name=pixels") == ("pixels", {})
+    assert feature("texture", "parameters.log=true", "name=dct") == ("dct", {"log": True})
+    assert feature("texture", "name=texture") == feature("texture")
+
+
 def test_times_and_padded_numbers_mean_what_they_look_like():
     assert parse_overrides(["walltime=12:00:00"]) == {"walltime": "12:00:00"}
     assert load_recipe("lbp", parse_overrides(["seed=010"])).seed == 10

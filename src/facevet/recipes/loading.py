@@ -72,11 +72,12 @@ def load_recipe(recipe: str | Path | Recipe, overrides: Mapping[str, Any] | None
                 f"{recipe} has no profile {profile!r}. It has: {', '.join(known) or 'none'}."
             )
         fields = _merged(fields, profiles[profile])
+    changes: dict[str, Any] = {}
     for key, value in overrides.items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        fields = _merged(fields, value)
-    return _checked(fields, str(recipe))
+        changes = _merged(changes, value)
+    return _checked(_merged(fields, changes), str(recipe))
 
 
 def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
@@ -126,6 +127,10 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     merged = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        if nested and key == "feature":
+            # Another feature has other parameters.
+            name = merged[key].get("name")
+            nested = name is None or value.get("name", name) == name
         merged[key] = _merged(merged[key], value) if nested else copy.deepcopy(value)
     return merged
 

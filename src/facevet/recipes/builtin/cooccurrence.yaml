@@ -1,4 +1,5 @@
-# Face swaps from 375 co-occurrence values of gradient residuals, with an SVM.
+# Face swaps from 375 co-occurrence values of gradient residuals, with logistic regression.
+# These settings do best on unseen videos of a data set. docs/studies.md has the figures.
 method: cooccurrence
 task: deepfake
 inputs:
@@ -9,13 +10,13 @@ inputs:
     resize: bilinear
     feature:
       name: cooccurrence
-      parameters: {variant: pairs, min_max: true}
+      parameters: {variant: pairs, min_max: false}
 sampling: {mode: spread, count: 30}
 thresholds: {rule: fixed}
 learner:
   scaling: auto
   resampling: none
-  classifier: svm
+  classifier: logistic
   outputs: {compare: [logistic, naive-bayes, svm, svm-linear, forest]}
 profiles:
   quick:

@@ -1,14 +1,15 @@
-# Face swaps from 50 principal components of the pixels or their DCT. A weak baseline.
+# Face swaps from 50 principal components of the DCT's logarithm, with an SVM.
+# Those of the pixels score little above chance. docs/studies.md has the figures.
 method: eigenfaces
 task: deepfake
 inputs:
   face:
     crop: box
     size: 128
-    colour: rgb
+    colour: grey
     resize: bicubic
-    feature: {name: pixels}
-sampling: {mode: first}
+    feature: {name: dct, parameters: {log: true}}
+sampling: {mode: spread, count: 4}
 thresholds: {rule: fixed}
 learner:
   scaling: none
@@ -19,7 +20,6 @@ learner:
 profiles:
   quick:
     inputs: {face: {size: 64}}
-    sampling: {mode: spread, count: 4}
     learner:
       pca: {components: 10}
       parameters:

@@ -1,9 +1,11 @@
-# Liveness from 54 LBP bins: PCA, an LDA value and a searched forest or SVM.
+# Liveness from 54 LBP bins of the face and its surroundings, with an SVM.
+# These settings carry over best to an unseen webcam. docs/studies.md has the figures.
 method: lbp
 task: liveness
 inputs:
   face:
-    crop: box
+    crop: square
+    scale: 4
     size: 64
     colour: grey
     resize: bilinear
@@ -12,10 +14,10 @@ sampling: {mode: spread, count: 30}
 thresholds: {rule: fixed}
 learner:
   scaling: standard
-  pca: {components: variance, variance: 0.8}
-  lda: components
-  classifier: forest
-  search: {draws: 60, folds: 5}
+  pca: {components: 0}
+  lda: none
+  classifier: svm
+  search: {draws: 0, folds: 5}
   outputs: {compare: [svm, forest], ablation: true}
 profiles:
   quick:
@@ -26,4 +28,4 @@ profiles:
         forest: {n_estimators: 30}
         xgboost: {n_estimators: 100}
         mlp: {max_iter: 1000}
-      search: {draws: 4, folds: 3}
+      search: {folds: 3}

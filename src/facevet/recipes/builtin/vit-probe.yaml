@@ -2,7 +2,8 @@
 method: vit-probe
 task: liveness
 inputs:
-  face: {crop: aligned, size: 224, colour: rgb, resize: opencv_bilinear}
+  # Wide enough to show the edge of a screen or print. docs/studies.md has the figures.
+  face: {crop: square, scale: 4, size: 224, colour: rgb, resize: area}
 learner:
   backbone: google/vit-base-patch16-224-in21k
   epochs: 5

@@ -7,7 +7,8 @@ recipe:
   method: lbp
   task: liveness
   inputs:
-    face: {crop: frame, size: 64, colour: grey, resize: bilinear, feature: {name: lbp}}
+    # The original names no filter. This one cross-validates best on NUAA's training list.
+    face: {crop: frame, size: 64, colour: grey, resize: bicubic, feature: {name: lbp}}
   sampling: {mode: spread, count: 30}
   validation: {share: 0}
   thresholds: {rule: fixed}

@@ -47,12 +47,13 @@ def print_figures(figures: Summary, report: Path) -> None:
     _print(table, [*first, *figures["notes"], f"Report: {report}"])
 
 
-def print_tables(tables: Sequence["Printed"], notes: Sequence[str]) -> None:
+def print_tables(tables: Sequence["Printed"], notes: Sequence[str], fit: bool = True) -> None:
+    """Without `fit` the terminal wraps a wide table, and no figure is cut short."""
     for shown in tables:
         table = _table(shown.headings[shown.names :], shown.headings[: shown.names])
         for cells in shown.rows:
             table.add_row(*map(_text, cells))
-        _print(table, [shown.caption, *(notes if shown is tables[-1] else [""])])
+        _print(table, [shown.caption, *(notes if shown is tables[-1] else [""])], fit)
 
 
 def print_calibration(result: "Calibration", model: Path) -> None:
@@ -117,10 +118,10 @@ def _table(headings: Iterable[str], names: Iterable[str] = ("",)) -> Table:
     return table
 
 
-def _print(table: Table, sentences: Iterable[str]) -> None:
+def _print(table: Table, sentences: Iterable[str], fit: bool = True) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     # A pipe or a log has no width to fit.
-    console.width = console.width if console.is_terminal else 200
+    console.width = console.width if fit and console.is_terminal else 200
     console.print(table, "")
     for sentence in sentences:
         console.print(printable(sentence), soft_wrap=True)

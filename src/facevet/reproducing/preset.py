@@ -29,7 +29,7 @@ class Published(Strict):
     """`columns` are axes, `data`, `split` and figures. Rates are fractions."""
 
     columns: list[str] = Field(default_factory=list)
-    rows: list[list[str | int | float]] = Field(default_factory=list)
+    rows: list[list[str | int | float | None]] = Field(default_factory=list)
 
 
 class Table(Grid):

@@ -52,7 +52,7 @@ def command(
         seed=seed,
         cluster=cluster_opener(cluster, workers, cluster_options),
     )
-    print_tables(printed_study(result), result.notes)
+    print_tables(printed_study(result), result.notes, fit=False)
     report = write_study_report(result, pictures)
     typer.echo(printable(f"Wrote {result.folder / 'results.md'}, .tex, the CSVs and {report}."))
     for error in result.errors:

@@ -7,7 +7,7 @@ recipe:
   method: lbp
   task: liveness
   inputs:
-    # The original names no filter. This one cross-validates best on NUAA's training list.
+    # The original names no filter. On NUAA's training list this cross-validates above bilinear.
     face: {crop: frame, size: 64, colour: grey, resize: bicubic, feature: {name: lbp}}
   sampling: {mode: spread, count: 30}
   validation: {share: 0}

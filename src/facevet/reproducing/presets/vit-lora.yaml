@@ -63,6 +63,19 @@ tables:
       columns: [method, data, split, eer, accuracy, apcer_pooled, bpcer, hter]
       rows:
         - [vit-probe, "SiW-M, mean", type seen (leaky), .0382, .9529, .0295, .0468, .0382]
+        - [vit-probe, "SiW-M, cosmetic make-up", type seen (leaky), ~, ~, ~, ~, .0645]
+        - [vit-probe, "SiW-M, impersonation make-up", type seen (leaky), ~, ~, ~, ~, .0223]
+        - [vit-probe, "SiW-M, obfuscation make-up", type seen (leaky), ~, ~, ~, ~, .0776]
+        - [vit-probe, "SiW-M, partial eye", type seen (leaky), ~, ~, ~, ~, .0373]
+        - [vit-probe, "SiW-M, funny glasses", type seen (leaky), ~, ~, ~, ~, .0380]
+        - [vit-probe, "SiW-M, partial mouth", type seen (leaky), ~, ~, ~, ~, .0263]
+        - [vit-probe, "SiW-M, paper glasses", type seen (leaky), ~, ~, ~, ~, .0236]
+        - [vit-probe, "SiW-M, half mask", type seen (leaky), ~, ~, ~, ~, .0389]
+        - [vit-probe, "SiW-M, paper mask", type seen (leaky), ~, ~, ~, ~, .0243]
+        - [vit-probe, "SiW-M, mannequin", type seen (leaky), ~, ~, ~, ~, .0243]
+        - [vit-probe, "SiW-M, transparent mask", type seen (leaky), ~, ~, ~, ~, .0364]
+        - [vit-probe, "SiW-M, silicone mask", type seen (leaky), ~, ~, ~, ~, .0309]
+        - [vit-probe, "SiW-M, replay", type seen (leaky), ~, ~, ~, ~, .0497]
   ranks:
     caption: >-
       LoRA's rank, trained on the other data sets and tested on the last. The original names this

@@ -60,10 +60,11 @@ def _row(entry: Entry, error: str | None) -> Row:
 
 
 def _counts(cell: Cell) -> dict[str, int]:
-    summary = cell.folder / "model.outputs" / "summary.csv"
-    if not summary.is_file() and (record := RunRecord.in_folder(cell.folder)) and record.outputs:
-        summary = Path(record.outputs, summary.name)  # Another cell trained its model.
-    facts = read_table(summary, ("fact", "value")) if summary.is_file() else ()
+    """The record names the outputs of whichever cell trained the model, until the folder moves."""
+    record = RunRecord.in_folder(cell.folder)
+    folders = filter(None, [record and record.outputs, cell.folder / "model.outputs"])
+    summary = next(filter(Path.is_file, (Path(one, "summary.csv") for one in folders)), None)
+    facts = read_table(summary, ("fact", "value")) if summary else ()
     return {row["fact"]: int(row["value"]) for row in facts if row["fact"] in COUNTS}
 
 

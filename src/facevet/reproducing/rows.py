@@ -62,10 +62,12 @@ def _row(entry: Entry, error: str | None) -> Row:
 def _counts(cell: Cell) -> dict[str, int]:
     """The record names the outputs of whichever cell trained the model, until the folder moves."""
     record = RunRecord.in_folder(cell.folder)
-    folders = filter(None, [record and record.outputs, cell.folder / "model.outputs"])
-    summary = next(filter(Path.is_file, (Path(one, "summary.csv") for one in folders)), None)
-    facts = read_table(summary, ("fact", "value")) if summary else ()
-    return {row["fact"]: int(row["value"]) for row in facts if row["fact"] in COUNTS}
+    named = [Path(record.outputs)] if record and record.outputs else []
+    for folder in (*named, cell.folder / "model.outputs"):
+        if (summary := folder / "summary.csv").is_file():
+            facts = read_table(summary, ("fact", "value"))
+            return {row["fact"]: int(row["value"]) for row in facts if row["fact"] in COUNTS}
+    return {}
 
 
 def _means(rows: Sequence[Row], names: Sequence[str]) -> Iterator[Row]:

@@ -207,7 +207,7 @@ def test_a_rare_attack_type_is_read_whole_beside_a_common_one(tmp_path):
 @pytest.mark.parametrize(("first", "is_kept"), [(0.5, True), (0.9, False)])
 def test_a_first_stage_stays_only_if_it_misjudges_no_frame(tmp_path, first, is_kept):
     model, out = tmp_path / "cascade.onnx", tmp_path / "adapted.onnx"
-    model.write_bytes(cascade_bytes(first, None, share_in_cascade=0.9))
+    model.write_bytes(cascade_bytes(first, None, share_in_cascade=0.1))
     result = adapt(write_camera(tmp_path / "camera"), out, model=model)
     assert result.adapted
     assert bool(Model.load(out).first_stage) == is_kept

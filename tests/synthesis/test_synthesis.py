@@ -190,7 +190,7 @@ def test_rows_do_not_depend_on_the_workers(files, tmp_path, caplog):
         reseeded = synthesise(files, settings, SPECS, 2, tmp_path)
     assert np.array_equal(spread.inputs["face"], alone.inputs["face"])
     assert not np.array_equal(spread.inputs["face"], reseeded.inputs["face"])
-    assert set(spread.attack_types[spread.labels == 1]) == {"print", "screen"}
+    assert set(spread.attack_types[spread.labels == 1]) == {"paper_mask", "print", "screen"}
     assert set(spread.attack_types[spread.labels == 0]) == {""}
     assert "empty.jpg" in caplog.text
 
@@ -222,7 +222,7 @@ def test_every_kind_of_attack_changes_the_view_and_keeps_its_face(scene, kind, s
     view = view_of(scene, context, SIDE, chance)
     props = Props([skimage.data.coffee()], [scene], [GREEN_DEVICE])
     shown, attack_type = synthetic_attack(view, props, chance, kind)
-    assert attack_type == ("print" if kind.endswith(("mask", "paper")) else "screen")
+    assert attack_type == {"mask": "paper_mask", "paper": "print"}.get(kind.split()[-1], "screen")
     assert np.isfinite(shown.picture).all()
     assert not np.allclose(shown.picture, view.picture, atol=0.02)
     assert shown.face.box.centre == pytest.approx(view.face.box.centre, abs=0.2 * view.face_side)

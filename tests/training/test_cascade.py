@@ -71,3 +71,19 @@ def test_a_first_stage_is_checked_before_training(people, folder, tiny):
     with pytest.raises(DataError, match="validation data"):
         refused(write_model(folder / "wide.onnx", inputs=WIDE_INPUTS), validation={"share": 0})
     assert not (folder / "never.outputs").exists()
+
+
+def test_a_probe_doubts_a_type_that_the_teacher_passes(people, folder, tiny, faces):
+    teacher = write_model(folder / "lenient.onnx", inputs=WIDE_INPUTS, score=0.05)
+    settings = tiny | {"learner.teacher": str(teacher), "learner.size": 32}
+
+    def print_scores(*types):
+        settings["learner.probed_types"] = list(types)
+        student = train("vit-student", people, folder / "probed.onnx", settings, overwrite=True)
+        return Model.load(student.path).scores(faces.inputs)[faces.attack_types == "print"]
+
+    assert print_scores().mean() < 0.2
+    probed = print_scores("print")
+    assert 0.3 < probed.mean() <= probed.max() == pytest.approx(0.5)
+    with pytest.raises(DataError, match="no attack of type 'hologram'"):
+        print_scores("hologram")

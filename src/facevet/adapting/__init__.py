@@ -66,15 +66,13 @@ def adapt(
             "The model had been adapted or calibrated. That work is not protected: to keep it, "
             "adapt the original to all the data at once, and calibrate last."
         )
-    if result.adapted and opened.first_stage:
-        # It is not adapted, so it may settle faces at most, and has no say in the others.
-        kept = None if footage.settled_wrongly else opened.first_stage
-        set_first_stage(graph, kept, share_in_cascade=0)
-        if not kept:
-            notes.append(
-                f"The first stage misjudges {footage.settled_wrongly:,} of these frames, so the "
-                "file is without it, and checks several times more slowly."
-            )
+    if result.adapted and footage.settled_wrongly:
+        # It is not adapted, and no head could mend what it settles.
+        set_first_stage(graph, None)
+        notes.append(
+            f"The first stage misjudges {footage.settled_wrongly:,} of these frames, so the file "
+            "is without it, and checks several times more slowly."
+        )
     result = replace(result, notes=tuple(notes))
     head.write_into(graph)
     write_atomically(Path(out), serialise(graph, _adapted_card(opened, result, footage.frames)))

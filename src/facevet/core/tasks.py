@@ -55,6 +55,7 @@ MAIN_TASK: Task = next(task for task, facts in TASKS.items() if facts.decides_by
 _PLURALS = {
     "print": "prints",
     "screen": "screens",
+    "paper_mask": "paper masks",
     "mask": "masks",
     "makeup": "make-up",
     "injected_video": "video injected in place of a camera",

@@ -40,6 +40,8 @@ class FirstStage(Strict):
     model: str
     share: float = Field(default=0, ge=0, lt=1)
     """Its weight in the score of a face that it passes on."""
+    margin: float = Field(default=0, ge=0, le=20)
+    """In log-odds. It settles only scores this much further out, as new cameras are harder."""
 
 
 class CardText(Strict):

@@ -101,10 +101,10 @@ def draw_kind(kinds: Mapping[Kind, float], chance: Chance) -> Kind:
 
 
 def synthetic_attack(view: View, props: Props, chance: Chance, kind: Kind) -> tuple[View, str]:
-    """The view shown on a screen or on paper, and which of the two."""
+    """The view shown on a screen, on paper or on a mask, and that type of attack."""
     room = chance.pick(props.rooms)
     if "mask" in kind:
-        return _worn(view, props, chance, glossy=kind == "glossy mask"), "print"
+        return _worn(view, props, chance, glossy=kind == "glossy mask"), "paper_mask"
     if kind == "real device" and props.devices:
         picture = on_device(view, chance.pick(props.devices), room, chance)
     elif kind == "filling screen":

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import onnx
+from scipy.special import expit, logit
 
 from facevet.core.errors import DataError, RecipeError
 from facevet.core.threads import Mapper, map_threads
@@ -13,7 +15,7 @@ from facevet.datasets.extraction import Extracted, extract
 from facevet.learning.model_file import serialise, set_first_stage
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.model import Model
-from facevet.recipes.schema import Recipe
+from facevet.recipes.schema import FirstStage, Recipe
 from facevet.training.cards import validated_card
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,8 @@ def cascade_card(
 ) -> ModelCard:
     """Put the stage into the graph, and validate the whole. The stage settles only scores beyond
     those at which it would have spoiled the verdict of some validation frame."""
-    share = recipe.first_stage.share if recipe.first_stage else 0
+    settings = cast(FirstStage, recipe.first_stage)
+    share, margin = settings.share, settings.margin
     set_first_stage(graph, stage, accept_below=0, reject_from=1, share_in_cascade=share)
     unsettled = validated_card(recipe, card, graph, validation, mapper)
     model = Model(serialise(graph, unsettled), "The export", threads=1)
@@ -69,6 +72,8 @@ def cascade_card(
     passed = [first for first, is_attack, stopped in rows if not is_attack and not stopped]
     low = float(min([unsettled.accept_below, *caught]))
     high = max(unsettled.reject_from, float(np.nextafter(max(passed, default=0), 1)))
+    if margin:
+        low, high = float(expit(logit(low) - margin)), float(expit(logit(high) + margin))
     settled = sum(not low <= first < high for first, _, _ in rows)
     log.info(
         "The first stage settles scores below %.3f and from %.3f: %d of %d validation frames.",

@@ -1,6 +1,7 @@
 """Heads on top of a network that embeds, and the part of it that a checkpoint holds."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -52,6 +53,18 @@ class Classifier(nn.Module):
 
 
 def finish_graph(embedding: Value, head: nn.Linear, **others: Sequence[int]) -> onnx.ModelProto:
-    """Score the value named `embedding`. `others` are the shapes of any further outputs."""
-    score = embedding.linear("head", head.weight.T, head.bias).apply("Sigmoid")
-    return embedding.graph.finish(score, {"embedding": (head.in_features,), **others})
+    """Score the value named `embedding`. `others` are the shapes of any further outputs.
+
+    Further logits are probes, which may raise the first as far as 0. That is no head which `adapt`
+    could refit.
+    """
+    if head.out_features == 1:
+        logit = embedding.linear("head", head.weight.T, head.bias)
+    else:
+        ceilings = [math.inf] + [0] * (head.out_features - 1)
+        logits = embedding.linear("probes", head.weight.T, head.bias)
+        logits = logits.apply("Min", embedding.graph.weight("probes.ceilings", ceilings))
+        logit = logits.apply("ReduceMax", [1])
+    return embedding.graph.finish(
+        logit.apply("Sigmoid"), {"embedding": (head.in_features,), **others}
+    )

@@ -86,12 +86,15 @@ class StudentSettings(VitSettings):
     """The inputs are the teacher's, and the student scales them to this."""
     logit_weight: float = Field(1, ge=0)
     """Of the teacher's logit in the loss, where its whole embedding weighs 1."""
+    probed_types: tuple[str, ...] = ()
+    """Attack types that each get a linear probe of their own, fitted to the labels afterwards.
+    A probe can raise the score to 0.5, so it sends a face to the full model but settles none."""
 
     @model_validator(mode="after")
     def _learns_no_labels(self) -> Self:
         named = [loss.name for loss in self.losses]
         if named != ["bce"] or self.label_smoothing or self.balance_classes:
-            raise ValueError("a student learns no labels, so it takes no settings of their loss")
+            raise ValueError("a student learns from its teacher, so it takes no settings of a loss")
         return self
 
 

@@ -6,7 +6,8 @@ to the look of the training attacks.
 
 import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import onnx
@@ -15,7 +16,7 @@ from onnx import numpy_helper
 from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 
-from facevet.core.errors import RecipeError
+from facevet.core.errors import DataError, RecipeError
 from facevet.core.files import write_atomically
 from facevet.core.progress import track
 from facevet.core.threads import map_threads
@@ -31,7 +32,7 @@ from facevet.learning.deep.vit_graph import vit_graph
 from facevet.learning.deep.vit_learner import attention_layout, load_vit
 from facevet.pipeline.model import Model
 
-_ROWS_FOR_THE_START, _PENALTY = 4000, 0.3
+_ROWS_A_REGRESSION, _PENALTY = 4000, 0.3
 _LEAST_DEVIATION = 1e-6
 
 
@@ -45,30 +46,49 @@ class Student(Classifier):
             nn.Buffer(torch.zeros(vit.width)),
             nn.Buffer(torch.ones(vit.width)),
         )
+        # Each row is a weight and then a bias. No checkpoint holds them: they come after the last.
+        self.probes = nn.Buffer(torch.zeros(0, vit.width + 1), persistent=False)
 
     def forward(self, inputs: Mapping[str, Tensor] | Tensor) -> Outputs:
-        own = (self.body(inputs).float() - self.mean) / self.deviation
+        own = self.standardised(inputs)
         with torch.autocast(own.device.type, enabled=False):
-            return Outputs(self.head(own)[:, 0], self.projection(own), None)
+            probed = own @ self.probes[:, :-1].T + self.probes[:, -1]
+            logits = torch.cat([self.head(own), probed.clamp(max=0)], 1)
+            return Outputs(logits.amax(1), self.projection(own), None)
+
+    def standardised(self, inputs: Mapping[str, Tensor] | Tensor) -> Tensor:
+        return (self.body(inputs).float() - self.mean) / self.deviation
 
     @torch.no_grad()
     def start_from(self, own: Tensor, taught: Tensor) -> None:
         """The best linear fit, so that early errors don't tear at the pretrained weights."""
-        self.mean.copy_(own.mean(0))
-        self.deviation.copy_(own.std(0).clamp(min=_LEAST_DEVIATION))
-        standard = (own - self.mean.cpu()) / self.deviation.cpu()
-        fit = Ridge(_PENALTY * len(own)).fit(standard.numpy(), taught.numpy())
-        for layer, part in (self.head, slice(1)), (self.projection, slice(1, None)):
-            layer.weight.copy_(torch.from_numpy(fit.coef_[part]))
-            layer.bias.copy_(torch.from_numpy(fit.intercept_[part]))
+        mean, deviation = own.mean(0), own.std(0).clamp(min=_LEAST_DEVIATION)
+        self.mean.copy_(mean)
+        self.deviation.copy_(deviation)
+        fit = _regression((own - mean) / deviation, taught)
+        for layer, part in (self.head, fit[:1]), (self.projection, fit[1:]):
+            layer.weight.copy_(part[:, :-1])
+            layer.bias.copy_(part[:, -1])
+
+    def add_probe(self, standardised: Tensor, labels: Tensor, spread: float) -> None:
+        """Its logits on these rows get the deviation `spread`."""
+        probe = _regression(standardised, 2 * labels[:, None] - 1)
+        probe *= spread / (standardised @ probe[0, :-1]).std().clamp(min=_LEAST_DEVIATION)
+        self.probes = torch.cat([self.probes, probe.to(self.probes)])
 
     @torch.no_grad()
     def plain_head(self) -> nn.Linear:
-        """The head with the standardising folded in."""
-        head = nn.Linear(len(self.mean), 1)
-        head.weight.copy_(self.head.weight / self.deviation)
-        head.bias.copy_(self.head.bias - head.weight @ self.mean)
+        """The head and the probes, with the standardising folded in."""
+        head = nn.Linear(len(self.mean), 1 + len(self.probes))
+        head.weight.copy_(torch.cat([self.head.weight, self.probes[:, :-1]]) / self.deviation)
+        head.bias.copy_(torch.cat([self.head.bias, self.probes[:, -1]]) - head.weight @ self.mean)
         return head
+
+
+def _regression(rows: Tensor, targets: Tensor) -> Tensor:
+    """For each column of `targets`, a ridge regression's weights and then its bias."""
+    fit = Ridge(_PENALTY * len(rows)).fit(rows.numpy(), targets.numpy())
+    return torch.tensor(np.column_stack([np.atleast_2d(fit.coef_), fit.intercept_]))
 
 
 class StudentLearner(DeepLearner):
@@ -97,17 +117,35 @@ class StudentLearner(DeepLearner):
         # No checkpoint serves another teacher.
         self._digest = hashlib.sha256(f"{self._digest} {self._teacher.sha256}".encode()).hexdigest()
 
+    def fit(self, train: Examples, validation: Examples | None) -> None:
+        if missing := set(self.settings.probed_types) - set(train.attack_types.tolist()):
+            raise DataError(
+                f"learner.probed_types: the data have no attack of type {min(missing)!r}."
+            )
+        super().fit(train, validation)
+        for name in self.settings.probed_types:
+            attacks = self._some(train.attack_types == name, _ROWS_A_REGRESSION // 2)
+            others = attacks - 1 if train.paired else self._some(train.labels == 0, len(attacks))
+            rows = train.take(np.concatenate([attacks, others]))
+            own = self._applied(self._student.standardised, rows)
+            self._student.add_probe(own, torch.tensor(rows.labels).float(), self._logit_spread)
+
+    def _some(self, wanted: np.ndarray, count: int) -> np.ndarray:
+        return np.random.default_rng(self.run.seed).permutation(np.flatnonzero(wanted))[:count]
+
+    def _applied(self, network: Callable[[Any], Tensor], rows: Examples) -> Tensor:
+        self._student.to(self.device)
+        numbers = number_type(self.settings.precision, self.device)
+        return apply_to_all(network, rows.inputs, self.settings.batch_size, self.device, numbers)
+
     def _targets(self, train: Examples) -> Targets:
         embeddings = torch.from_numpy(self._teacher_embeddings(train))
         logits = embeddings @ torch.tensor(self._weight) + torch.tensor(self._bias)
         deviation = embeddings.std(0).clamp(min=_LEAST_DEVIATION)
         taught = torch.cat([logits, (embeddings - embeddings.mean(0)) / deviation], 1)
-        self._logit_variance = max(logits.var().item(), _LEAST_DEVIATION)
-        rows = np.random.default_rng(self.run.seed).permutation(len(train))[:_ROWS_FOR_THE_START]
-        numbers = number_type(self.settings.precision, self.device)
-        body, batch = self.vit.to(self.device), self.settings.batch_size
-        own = apply_to_all(body, train.take(rows).inputs, batch, self.device, numbers)
-        self._student.start_from(own, taught[rows])
+        self._logit_spread = max(logits.std().item(), _LEAST_DEVIATION**0.5)
+        rows = self._some(np.ones(len(train)), _ROWS_A_REGRESSION)
+        self._student.start_from(self._applied(self.vit, train.take(rows)), taught[rows])
         return super()._targets(train)._replace(taught=taught)
 
     def _teacher_embeddings(self, train: Examples) -> np.ndarray:
@@ -127,7 +165,7 @@ class StudentLearner(DeepLearner):
         return embeddings
 
     def _distance(self, outputs: Outputs, targets: Targets) -> Tensor:
-        logits = (outputs.logits - targets.taught[:, 0]).square().mean() / self._logit_variance
+        logits = (outputs.logits - targets.taught[:, 0]).square().mean() / self._logit_spread**2
         embeddings = (outputs.embeddings - targets.taught[:, 1:]).square().mean()
         return embeddings + self.settings.logit_weight * logits
 

@@ -18,7 +18,12 @@ synthesis:
     filling paper: 8
     mask: 12
     glossy mask: 18
-learner: {size: 126, epochs: 2, precision: fastest}
+learner:
+  size: 126
+  epochs: 2
+  precision: fastest
+  # Without it, a masked person in a real room can look as live as most live people do.
+  probed_types: [paper_mask]
 validation: {share: 0}
 quantise: true
 weight_levels: 40

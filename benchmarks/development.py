@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 def judged(contest: Contest, sample: Sample) -> tuple[Outcome, Outcome]:
     ours = contest.checker.check(sample.path, face="largest").tasks[contest.task]
-    score = ours.score if ours.reason in (None, "uncertain") else None
+    score = ours.score if ours.reason in (None, "uncertain", "cropped_too_tightly") else None
     theirs = contest.peer_score_of_file(sample.path)
     return (
         Outcome(sample, ours.verdict == "bona_fide", score, ours.reason),

@@ -118,7 +118,7 @@ def _score(model: Model, data: Data, split: str | None) -> tuple[Sheet, list[str
 def _scored_by_what_passes(card: ModelCard, found: Extracted, scores: Floats) -> ScoredSample:
     """With the threshold above which it passes as its score.
 
-    That is its own score, unless suspect or poor frames withhold a video's pass.
+    That is its own score, unless suspect or poor frames, or a tight view, withhold its pass.
     """
 
     def under(threshold: float) -> ScoredSample:
@@ -146,10 +146,10 @@ def _read(model: Model, paths: Sequence[Path]) -> tuple[Sheet, list[str]]:
             raise ModelError(
                 f"{path} holds the scores of another model, {scorer.origin}. Give that as --model."
             )
-    # A saved score can't tell which threshold would pass a live video that had suspect frames.
-    withheld = ("bona_fide", "suspect_frames")
+    # A saved score can't tell which threshold would pass a live sample whose pass was withheld.
+    withheld = {("bona_fide", "suspect_frames"), ("bona_fide", "cropped_too_tightly")}
     rows = (
-        row | {"score": None} if (row["label"], row.get("reason")) == withheld else row
+        row | {"score": None} if (row["label"], row.get("reason")) in withheld else row
         for row in source.rows()
     )
     sheet = sheet_of(rows, source.columns)

@@ -28,6 +28,8 @@ class QualityLimits(Strict):
     min_context: float = Field(default=0, ge=0)
     close_up_pixels: int | None = Field(default=None, gt=0, exclude_if=lambda value: value is None)
     """A face this wide is near the camera, not cut from a picture, and needs hardly any context."""
+    tight_context: float | None = Field(default=None, gt=0, exclude_if=lambda value: value is None)
+    """With less context, no edge of an attack may be in view, so a pass needs a surer score."""
     min_visible: float = Field(default=0, ge=0, le=1)
     min_colour: float = Field(default=0, ge=0)
     max_roll_degrees: float = Field(default=60, ge=0, le=180)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from facevet.core.types import Note, Verdict
 from facevet.faces.quality import Quality
@@ -12,11 +13,14 @@ from facevet.pipeline.pooling import (
     Stretch,
     could_hide_an_attack,
     flagged_stretches,
+    log_odds,
     pool,
     suspect_stretches,
 )
 
 LEAST_FRAMES = 3
+_TIGHT_MARGIN = 0.35
+"""In log-odds. A wider one would stop close selfies."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,10 @@ def judge(
     mostly_poor = 2 * len(good) <= len(times)
     if mostly_poor or could_hide_an_attack(known, times, card.pooling, card.reject_from):
         return _unjudged(failures)
+    is_tight = median(qualities[row].context for row in good) < (card.quality.tight_context or 0)
+    is_marginal = log_odds(score) + _TIGHT_MARGIN >= log_odds(card.accept_below)
+    if verdict == "bona_fide" and is_tight and is_marginal:
+        return Finding("undetermined", score, "cropped_too_tightly")
     return Finding(verdict, score, "uncertain" if verdict == "undetermined" else None)
 
 

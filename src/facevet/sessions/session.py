@@ -120,7 +120,9 @@ class Session:
         plan = checker.plan(camera=True)
         for model in plan.models.values() if state.script else ():
             context = min(model.card.quality.min_context, _LEAST_CONTEXT)
-            limits = model.card.quality.model_copy(update={"min_context": context})
+            # The challenge itself asks the person to come closer.
+            changes = {"min_context": context, "tight_context": None}
+            limits = model.card.quality.model_copy(update=changes)
             model.card = model.card.model_copy(update={"quality": limits})
         if "liveness" not in plan.models:
             raise FacevetError("A session needs the liveness check. Leave the task out.")

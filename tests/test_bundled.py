@@ -10,13 +10,22 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from facevet import Checker
 from facevet.learning.memory import read_memory
-from facevet.pipeline.model import Model, model_path
+from facevet.learning.model_file import graph_of, serialise
+from facevet.pipeline.model import BUNDLED, Model
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
 from tests.support import ROOT, run_facevet, shared
 from tests.support.media import write_video
+from tests.support.turning import jpeg_at
 
 EXAMPLES = ROOT / "examples"
+REBUILT_WITH = {
+    "liveness": {
+        "first_stage": {"model": "liveness-student.onnx", "share": 0.25, "margin": 0.75},
+        "weight_levels": 40,
+    },
+    "deepfake": {"learner.start": "deepfake-0.1.0.onnx"},
+}
 
 
 def recompressed(image, quality):
@@ -45,14 +54,44 @@ def checker():
 @pytest.mark.parametrize("task", ["liveness", "deepfake"])
 def test_a_model_was_built_by_its_recipe(task):
     model = Model.load(task)
-    start = {"learner.start": "deepfake-0.1.0.onnx"} if task == "deepfake" else {}
-    assert Recipe.model_validate(model.card.recipe) == load_recipe(task, start)
+    assert Recipe.model_validate(model.card.recipe) == load_recipe(task, REBUILT_WITH[task])
     assert model.card.accept_below < model.card.reject_from
     assert len(read_memory(model).labels) == model.card.recipe["memory"]
 
 
+def test_the_first_stage_was_built_by_its_recipe_and_settles_only_sure_scores():
+    model = Model.load("liveness")
+    stage = model.first_stage.card
+    recipe = load_recipe("liveness-student", {"learner.teacher": "liveness.onnx"})
+    assert Recipe.model_validate(stage.recipe) == recipe
+    assert stage.accept_below < model.card.accept_below < model.card.reject_from < stage.reject_from
+
+
+def test_the_full_model_alone_agrees_on_the_examples(checker):
+    full = Checker(model="liveness-full")
+    assert full.models["liveness"].first_stage is None
+    for name in "live", "print", "screen":
+        alone, both = (one.check(EXAMPLES / f"{name}.jpg").liveness for one in (full, checker))
+        assert alone.verdict == both.verdict
+        assert alone.model != both.model
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_first_stage_does_not_settle_a_helmet_ring_as_a_mask(checker, mirrored):
+    assert checker.check(jpeg_at(mirrored=mirrored), task="liveness")
+
+
+def test_a_copy_of_the_bundled_cascade_is_one_file_with_both_stages():
+    model = Model.load("liveness")
+    copy = Model(serialise(graph_of(model), model.card))
+    face = {"face": np.asarray(Image.open(EXAMPLES / "live.jpg").resize((196, 196)))}
+    assert copy.first_stage.card == model.first_stage.card
+    assert copy.unsettled_score(face) == model.unsettled_score(face)
+
+
 def test_the_models_fit_in_git_and_in_a_wheel_of_100_megabytes():
-    files = [model_path(task).read_bytes() for task in ("liveness", "deepfake")]
+    files = [path.read_bytes() for path in BUNDLED.glob("*.onnx")]
+    assert len(files) == 3
     assert max(map(len, files)) < 95_000_000
     assert sum(len(zlib.compress(content)) for content in files) < 99_000_000
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+import onnx
 from find_screens import find_screen
 from PIL import Image
 
@@ -27,8 +28,9 @@ from facevet.datasets.manifests import BOX_COLUMNS
 from facevet.faces.detection import detect_faces
 from facevet.faces.quality import measure_quality
 from facevet.faces.tones import apparent_tone
+from facevet.learning.model_file import set_first_stage
 from facevet.media.images import read_image
-from facevet.pipeline.model import model_path
+from facevet.pipeline.model import Model, model_path
 from facevet.protocols import group_ids
 from facevet.synthesis.examples import CORNER_COLUMNS
 from facevet.tables import write_table
@@ -38,7 +40,12 @@ Row = dict[str, object]
 COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight", *BOX_COLUMNS]
 CHOSEN = tomllib.loads(Path(__file__).with_name("liveness_faces.toml").read_text())
 SORTED = tomllib.loads(Path(__file__).with_name("swap_faces.toml").read_text())
-FIRST_STAGE = "deepfake-0.1.0.onnx"
+CASCADE = (
+    "first_stage={model: liveness-student.onnx, share: 0.25, margin: 0.75}",
+    "weight_levels=40",
+)
+"""With more levels, the three networks would not fit in a wheel of 100 MB."""
+SWAP_START = "deepfake-0.1.0.onnx"
 """What this command builds in release 0.1.0. The swap model continues from it."""
 SWAP_BENCHMARK = Path(__file__).resolve().parents[1] / "benchmarks" / "swaps.py"
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
@@ -65,15 +72,30 @@ def main() -> None:
     def run(*arguments: object) -> None:
         subprocess.run([sys.executable, *map(str, arguments)], cwd=options.work, check=True)
 
-    train = "-m", "facevet", "train", task, *manifests, "--out", built, "--overwrite"
+    def train(recipe: str, *settings: str) -> None:
+        changes = [word for setting in settings for word in ("--set", setting)]
+        out = "--out", f"{recipe}.onnx", "--overwrite"
+        run("-m", "facevet", "train", recipe, *manifests, *out, *changes)
+
     if task == "liveness":
-        run(*train)
+        train(task)
+        train("liveness-student", f"learner.teacher={built}")
+        train(task, *CASCADE)
     else:
-        shutil.copyfile(options.downloads / FIRST_STAGE, options.work / FIRST_STAGE)
-        run(*train, "--set", f"learner.start={FIRST_STAGE}")
+        shutil.copyfile(options.downloads / SWAP_START, options.work / SWAP_START)
+        train(task, f"learner.start={SWAP_START}")
         development = options.downloads.absolute() / "development"
         run(SWAP_BENCHMARK, built, development, "deepfake-sdfvd.csv", "--settle", built)
-    shutil.copyfile(options.work / built, model_path(task))
+    bundle(options.work / built)
+
+
+def bundle(built: Path) -> None:
+    model, graph = Model.load(built), onnx.load(built)
+    path = model_path(model.card.task)
+    if model.first_stage:
+        path.with_stem(f"{path.stem}-first-stage").write_bytes(model.first_stage.content)
+        set_first_stage(graph, None)
+    onnx.save(graph, path)
 
 
 def gather(task: Task, downloads: Path, work: Path) -> list[str]:

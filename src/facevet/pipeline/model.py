@@ -32,7 +32,8 @@ FIRST_STAGE_KEY = "facevet.first_stage"
 BUNDLED = Path(__file__).parent.parent / "bundled"
 # A bundled cascade lies in two files, as git hosts refuse one of over 100 MB.
 _BUNDLED_FILES: dict[str, tuple[str, ...]] = {
-    "liveness": ("liveness.onnx",),
+    "liveness": ("liveness.onnx", "liveness-first-stage.onnx"),
+    "liveness-full": ("liveness.onnx",),
     "deepfake": ("deepfake.onnx",),
 }
 _METADATA, _KEY, _VALUE = 14, 1, 2
@@ -96,12 +97,12 @@ class Model:
     def load(cls, model: str | Path, threads: int = 0) -> Self:
         """Open a model file, or a bundled model by its name."""
         path = model_path(model)
-        if not path.is_file():
-            raise ModelError(f"{path} is not a file. {REMEDY}")
-        if path == Path(model):
-            return cls(path.read_bytes(), str(path), threads)
-        _, *stages = _BUNDLED_FILES[str(model)]
-        return cls(path, str(path), threads, *(BUNDLED / name for name in stages))
+        is_bundled = path != Path(model)
+        stages = [BUNDLED / name for name in _BUNDLED_FILES[str(model)][1:]] if is_bundled else []
+        for file in path, *stages:
+            if not file.is_file():
+                raise ModelError(f"{file} is not a file. {REMEDY}")
+        return cls(path if is_bundled else path.read_bytes(), str(path), threads, *stages)
 
     @property
     def content(self) -> bytes:

@@ -69,6 +69,8 @@ def open_session(source: bytes | Path, origin: str, threads: int) -> onnxruntime
     options.intra_op_num_threads = threads or usable_cores()
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Else the arena would keep the room of each weight after that has been repacked.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")
     # ONNX Runtime's own fallback would print to standard output, amid the JSON.
     start = partial(onnxruntime.InferenceSession, source, options, enable_fallback=False)

@@ -1,4 +1,5 @@
 # The bundled liveness model: a frozen DINOv2-base, probed with synthetic prints, screens and masks.
+# The bundled file was given liveness-student as its first_stage.
 method: vit-probe
 task: liveness
 covers: [print, screen]
@@ -16,6 +17,7 @@ quality:
   max_blockiness: 5
   max_noise: 7
   min_context: 1.4
+  tight_context: 1.7
   close_up_pixels: 220
   min_visible: 0.74
   min_colour: 2
@@ -36,7 +38,7 @@ learner:
   precision: fastest
   augmentation: {colour: 0, blur: 0, flip: 0}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.045, bpcer: 0.005}
+thresholds: {rule: band, apcer: 0.035, bpcer: 0.005, margin: 0.025}
 quantise: true
 memory: 1000
 card:

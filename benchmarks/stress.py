@@ -1,14 +1,17 @@
 """Both error rates on degraded pictures, beside the peer's.
 
-    python benchmarks/stress.py MODEL WEIGHTS DATA... [--split test] [--most 200]
+    python benchmarks/stress.py MODEL WEIGHTS DATA... [--split test] [--most 200] [--plot FILE]
 
 MODEL is `liveness`, `deepfake` or a file. WEIGHTS is the peer's folder (see peer.py and meso.py).
 """
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import degrading
 import numpy as np
+from matplotlib.figure import Figure
 from versus import Contest, contest_parser
 
 STRESSES = {
@@ -25,9 +28,30 @@ STRESSES = {
 }
 
 
+def plot(rates: Mapping[str, Sequence[float]], path: Path) -> None:
+    """`rates` has the table's five columns for each stress."""
+    passed, false, undetermined, peer_passed, peer_stopped = 100 * np.array([*rates.values()]).T
+    panels = {
+        "Attacks passed, %": (passed, peer_passed),
+        "Real faces stopped, %": (false + undetermined, peer_stopped),
+    }
+    figure, places = Figure(figsize=(9, 6), layout="constrained"), np.arange(len(rates))
+    for axes, (title, sides) in zip(
+        figure.subplots(1, 2, sharey=True), panels.items(), strict=True
+    ):
+        for values, shift, name in zip(sides, (-0.2, 0.2), ("facevet", "Peer"), strict=True):
+            bars = axes.barh(places + shift, values, 0.4, label=name)
+            axes.bar_label(bars, fmt="%.0f", fontsize=7, padding=2)
+        axes.set(title=title, xlim=(0, 105), ylim=(len(rates) - 0.5, -0.5))
+        axes.set_yticks(places, list(rates))
+    figure.axes[0].legend()
+    figure.savefig(path, dpi=100)
+
+
 def main() -> None:
     parser = contest_parser(__doc__)
     parser.add_argument("--most", type=int, default=200)
+    parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     contest = Contest(options.model, options.weights)
     samples = degrading.samples_of(options.data, options.split, options.most)
@@ -44,6 +68,7 @@ def main() -> None:
         "| Peer: attacks passed | Peer: real not passed |"
     )
     print("|---|--:|--:|--:|--:|--:|")
+    rates = {}
     for name, pairs in verdicts.items():
         ours, theirs = np.array(pairs).T
         errors = (
@@ -53,7 +78,10 @@ def main() -> None:
             theirs[attack] == "bona_fide",
             theirs[~attack] != "bona_fide",
         )
-        print(f"| {name} | {' | '.join(f'{error.mean():.0%}' for error in errors)} |")
+        rates[name] = [error.mean() for error in errors]
+        print(f"| {name} | {' | '.join(f'{rate:.0%}' for rate in rates[name])} |")
+    if options.plot:
+        plot(rates, options.plot)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from facevet.benchmarking.cells import run_cell
 from facevet.cli.app import app
 from facevet.core.errors import DataError, FacevetError
 from facevet.datasets import read_dataset
-from facevet.learning.classical.learner import ClassicalLearner
 from facevet.learning.deep import loop
 from facevet.recipes.loading import load_recipe
 from facevet.training.examples import collect_examples
@@ -23,14 +22,6 @@ from tests.support.backbones import tiny_vit
 from tests.support.people import PLAIN, as_options, with_splits, write_manifest
 
 GRID = {"learner.classifier": ["logistic", "naive-bayes"]}
-
-
-@pytest.fixture
-def fits(monkeypatch):
-    """The learner, training rows and validation rows of every fit."""
-    seen, fit = [], ClassicalLearner.fit
-    monkeypatch.setattr(ClassicalLearner, "fit", lambda *given: seen.append(given) or fit(*given))
-    return seen
 
 
 def invoke(*arguments):

@@ -13,7 +13,6 @@ from facevet.benchmarking.cells import run_cell
 from facevet.cli.app import app
 from facevet.core.errors import DataError, FacevetError, RecipeError
 from facevet.learning.classical import selection
-from facevet.learning.classical.learner import ClassicalLearner
 from facevet.report.study import write_study_report
 from facevet.reproducing import reproduce
 from facevet.reproducing.preset import PRESETS, load_preset, preset_names
@@ -52,13 +51,6 @@ def videos(tmp_path_factory):
         label = ("bona_fide", "attack")[number % 2]
         write_video(folder / label / f"{number}.mp4", frames.astype(np.uint8))
     return folder
-
-
-@pytest.fixture
-def fits(monkeypatch):
-    seen, fit = [], ClassicalLearner.fit
-    monkeypatch.setattr(ClassicalLearner, "fit", lambda *given: seen.append(given) or fit(*given))
-    return seen
 
 
 def invoke(*arguments):

@@ -18,8 +18,6 @@ from torch import Tensor, nn
 
 from facevet.core.errors import DataError, RecipeError
 from facevet.core.files import write_atomically
-from facevet.core.progress import track
-from facevet.core.threads import map_threads
 from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Run
 from facevet.learning.deep.batches import apply_to_all, number_type
@@ -30,6 +28,7 @@ from facevet.learning.deep.settings import StudentSettings
 from facevet.learning.deep.vit import Vit
 from facevet.learning.deep.vit_graph import vit_graph
 from facevet.learning.deep.vit_learner import attention_layout, load_vit
+from facevet.learning.memory import embed_rows
 from facevet.pipeline.model import Model
 
 _ROWS_A_REGRESSION, _PENALTY = 4000, 0.3
@@ -153,13 +152,8 @@ class StudentLearner(DeepLearner):
         path = self._checkpoint_folder / "teacher.npy"
         if path.is_file():
             return np.load(path)
-
-        def embed(row: int) -> np.ndarray:
-            inputs = {name: values[row] for name, values in train.inputs.items()}
-            return self._teacher.run(inputs, "embedding")
-
-        rows = track(map_threads(embed, range(len(train))), "Asking the teacher", len(train))
-        embeddings, content = np.array(list(rows)), io.BytesIO()
+        embeddings = embed_rows(self._teacher, train, np.arange(len(train)), "Asking the teacher")
+        content = io.BytesIO()
         np.save(content, embeddings)
         write_atomically(path, content.getvalue())
         return embeddings

@@ -22,6 +22,7 @@ from facevet.media.opening import is_still, open_clip
 from facevet.media.sampling import spread
 from facevet.metrics.curves import Floats
 from facevet.pipeline.card import ModelCard
+from facevet.pipeline.judging import verdict_for
 from facevet.pipeline.model import Model
 from facevet.pipeline.stream import Sighting, sample_faces
 from facevet.protocols import thin
@@ -134,9 +135,10 @@ def read_footage(model: Model, orders: Sequence[Order]) -> Footage:
 
     def is_settled_wrongly(frame: tuple[Sample, _Row]) -> bool:
         sample, (_, inputs) = frame
-        stage = model.settling_stage(inputs)
-        is_attack = sample.label == "attack"
-        return bool(stage and (stage.score(inputs) >= stage.card.reject_from) != is_attack)
+        if not (stage := model.first_stage):
+            return False
+        verdict = verdict_for(stage.score(inputs), stage.card.accept_below, stage.card.reject_from)
+        return verdict not in ("undetermined", sample.label)
 
     return Footage(
         frames=[sample for sample, _ in seen],

@@ -83,10 +83,13 @@ def judge(
     if mostly_poor or could_hide_an_attack(known, times, card.pooling, card.reject_from):
         return _unjudged(failures)
     is_tight = median(qualities[row].context for row in good) < (card.quality.tight_context or 0)
-    is_marginal = log_odds(score) + _TIGHT_MARGIN >= log_odds(card.accept_below)
-    if verdict == "bona_fide" and is_tight and is_marginal:
+    if verdict == "bona_fide" and is_tight and _barely_passes(score, card):
         return Finding("undetermined", score, "cropped_too_tightly")
     return Finding(verdict, score, "uncertain" if verdict == "undetermined" else None)
+
+
+def _barely_passes(score: float, card: ModelCard) -> bool:
+    return bool(log_odds(score) + _TIGHT_MARGIN >= log_odds(card.accept_below))
 
 
 def _unjudged(failures: Sequence[Reason | None]) -> Finding:

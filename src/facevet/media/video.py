@@ -40,6 +40,7 @@ _OPTIONS = {
 }
 _REPAIR = "Get the whole file, or keep what can be read with `ffmpeg -i IN OUT.mp4`."
 _MOST_SECONDS_LOST = 1.0
+_FRAMES_AHEAD, _PIXELS_AHEAD = 8, 8 * 1920 * 1080
 _ORDINARY_STEPS = (-0.1, 10.0)
 """In a transport stream, timestamps that move by less or more seconds mark a join, as in FFmpeg."""
 # In HEVC, a higher temporal layer may depend on a frame that is marked as no reference.
@@ -202,7 +203,8 @@ class Video:
             stream = next(stream for stream in streams if stream.index == self._stream)
             decoder = _decoder(stream)
             decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
-            decoder.thread_type, decoder.thread_count = "AUTO", self._threads
+            decoder.thread_type = "AUTO"
+            decoder.thread_count = _frames_at_once(stream, self._threads)
             pixel_shape = stream.sample_aspect_ratio or Fraction(1)
             packets = _packets(container, stream)
             for packet, index in zip(packets, self._shown_as.tolist(), strict=False):
@@ -213,6 +215,14 @@ class Video:
                     decoder.skip_frame = "DEFAULT" if index in wanted else "NONREF"
                 yield from ((frame, pixel_shape) for frame in decoder.decode(packet))
             yield from ((frame, pixel_shape) for frame in decoder.decode(None))
+
+
+def _frames_at_once(stream: VideoStream, threads: int) -> int:
+    """FFmpeg decodes one frame on each of its threads, and a skipped frame takes a turn too. With
+    only as many threads as cores, it would stand still while a frame is searched for faces."""
+    if threads == 1:
+        return 1
+    return max(threads, min(_FRAMES_AHEAD, _PIXELS_AHEAD // max(stream.width * stream.height, 1)))
 
 
 def _decoder(stream: VideoStream) -> VideoCodecContext:

@@ -101,7 +101,7 @@ def test_it_says_what_was_not_checked(section):
     said = text(section("clip").locator(".summary"))
     for omission in (
         "Sound.",
-        "masks, make-up and video injected in place of a camera",
+        "3D masks, make-up and video injected in place of a camera",
         "the face-swap check was not run",
     ):
         assert omission in said

@@ -56,7 +56,7 @@ _PLURALS = {
     "print": "prints",
     "screen": "screens",
     "paper_mask": "paper masks",
-    "mask": "masks",
+    "mask": "3D masks",
     "makeup": "make-up",
     "injected_video": "video injected in place of a camera",
     "face_swap": "face swaps",

@@ -10,6 +10,7 @@ from facevet.cli.app import app
 from facevet.core.errors import RecipeError
 from facevet.methods import method_names
 from facevet.recipes.loading import BUILTIN, builtin_names, load_recipe, parse_overrides
+from facevet.recipes.schema import Recipe
 from facevet.recipes.variants import list_variants, parse_grid, study_names
 
 
@@ -49,6 +50,16 @@ def test_a_printed_recipe_loads_as_the_same_recipe(name, file):
     file.write_text(CliRunner().invoke(app, ["recipes", name, "--profile", "quick"]).output)
     quick = load_recipe(name, {"profile": "quick"})
     assert load_recipe(file) == quick.model_copy(update={"profile": None})
+
+
+def test_a_printed_recipe_shows_the_defaults_that_a_stored_one_leaves_out():
+    call = ["recipes", "vit-lora", "--set", "synthesis.attacks=swap"]
+    printed = yaml.safe_load(CliRunner().invoke(app, call).output)
+    assert list(printed) == [key for key in Recipe.model_fields if key != "profile"]
+    assert (printed["first_stage"], printed["weight_levels"]) == (None, 127)
+    assert (printed["learner"]["start"], printed["synthesis"]["kinds"]) == (None, {})
+    stored = load_recipe("vit-lora").model_dump(mode="json")
+    assert "first_stage" not in stored and "start" not in stored["learner"]
 
 
 def test_the_list_names_every_recipe_and_study():

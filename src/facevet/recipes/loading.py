@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
 
 from facevet.core.errors import ModelError, RecipeError
 from facevet.core.schema import describe_problems
@@ -78,6 +79,17 @@ def load_recipe(recipe: str | Path | Recipe, overrides: Mapping[str, Any] | None
             value = {part: value}
         changes = _merged(changes, value)
     return _checked(_merged(fields, changes), str(recipe))
+
+
+def every_setting(recipe: Recipe) -> dict[str, Any]:
+    """With the keys that a stored recipe leaves out while they are at their defaults."""
+    learner = load_method(recipe.method).settings.model_validate(recipe.learner)
+    fields = _all_fields(recipe) | {"learner": _all_fields(learner)}
+    return to_jsonable_python(_merged(fields, recipe.model_dump(mode="json")))
+
+
+def _all_fields(settings: BaseModel) -> dict[str, Any]:
+    return {key: _all_fields(one) if isinstance(one, BaseModel) else one for key, one in settings}
 
 
 def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:

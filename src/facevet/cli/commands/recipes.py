@@ -15,7 +15,7 @@ def command(
     """List the built-in recipes and studies, or print one with every key."""
     import yaml
 
-    from facevet.recipes.loading import BUILTIN, load_recipe
+    from facevet.recipes.loading import BUILTIN, every_setting, load_recipe
     from facevet.recipes.variants import STUDIES, study_names
     from facevet.reproducing.preset import PRESETS
 
@@ -33,7 +33,7 @@ def command(
     elif name in study_names():
         typer.echo((STUDIES / f"{name}.yaml").read_text(encoding="utf-8"), nl=False)
     else:
-        fields = load_recipe(name, overrides_of(settings, profile)).model_dump(mode="json")
+        fields = every_setting(load_recipe(name, overrides_of(settings, profile)))
         # The profile is applied already, so the printed file stands alone.
         del fields["profile"]
         typer.echo(yaml.safe_dump(fields, sort_keys=False), nl=False)

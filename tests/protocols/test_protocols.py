@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from itertools import combinations, count, product
 from pathlib import Path
@@ -5,11 +6,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from facevet.core.errors import DataError
 from facevet.core.types import Sample
 from facevet.protocols import connect, cut_validation, make_folds, training_fold
 from facevet.protocols.groups import group_keys
+from tests.support.media import portrait, save, write_video
 
 NUMBERS = count()
 
@@ -192,9 +195,27 @@ def test_a_seen_attack_meets_the_test_part_of_the_unseen_one(splits):
         assert_apart(*parts(fold))
 
 
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", [portrait()] * 2)
+
+
+def test_a_split_by_frame_tells_a_video_by_its_content(clip, tmp_path):
+    video = Path(shutil.copy(clip, tmp_path / "video.jpg"))
+    photo = save(tmp_path / "photo.mp4", portrait(), format="JPEG")
+    second = Image.fromarray(255 - portrait())
+    animation = save(tmp_path / "moving.gif", portrait(), save_all=True, append_images=[second])
+    given = [replace(sample(), path=path) for path in (video, photo, animation)]
+    [fold] = make_folds("by-frame", [*people(), *given])
+    dealt = [one.path for part in parts(fold) for one in part]
+    assert [dealt.count(one.path) for one in given] == [3, 1, 3]
+
+
 @given(st.integers(3, 60), st.sampled_from([0.1, 0.2, 0.3]), st.integers(0, 9))
-def test_a_split_by_frame_deals_every_photo_once_and_every_video_to_each_part(size, share, seed):
-    photos, video = people(size), replace(sample(), path=Path("clip.mp4"))
+def test_a_split_by_frame_deals_every_photo_once_and_every_video_to_each_part(
+    clip, size, share, seed
+):
+    photos, video = people(size), replace(sample(), path=clip)
     [fold] = make_folds(f"by-frame:{share}", [*photos, video], seed=seed)
     dealt = [one.path for part in parts(fold) for one in part]
     assert sorted(dealt) == sorted([*(one.path for one in photos), *[video.path] * 3])

@@ -21,10 +21,10 @@ from facevet.datasets.extraction import Extracted
 from facevet.evaluation import write_evaluation
 from facevet.evaluation.folder import RunRecord
 from facevet.evaluation.scoring import ScoredSample, score_samples
+from facevet.media.opening import is_video
 from facevet.pipeline.model import Model
 from facevet.protocols import Fold, make_folds
 from facevet.protocols.folds import FrameSplit
-from facevet.protocols.leaky import is_video
 from facevet.recipes.schema import Recipe, Validation
 from facevet.recipes.variants import Variant
 from facevet.training import train_fold
@@ -61,6 +61,10 @@ class Cell:
     @property
     def folder(self) -> Path:
         return self.out / "runs" / _file_name(self.variant.label) / _file_name(self.fold.name)
+
+    @property
+    def model_file(self) -> Path:
+        return self.folder / _MODEL
 
     @property
     def fingerprint(self) -> str:
@@ -105,7 +109,7 @@ def run_cell(cell: Cell) -> None:
         )
         scored = cell.stated or score_samples(Model.load(path, threads=1), cell.fold.test, mapper)
     else:
-        path = cell.folder / _MODEL
+        path = cell.model_file
         outputs = _borrow(cell) or train_fold(cell.variant.recipe, cell.fold, path, mapper).folder
         model = Model.load(path, threads=1)
         record = RunRecord.of(model, notes=cell.fold.notes, outputs=outputs)
@@ -124,7 +128,7 @@ def _borrow(cell: Cell) -> Path | None:
         if json.loads((cell.lender / _RECEIPT).read_bytes()).get("training") != cell.training:
             return None
         cell.folder.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(cell.lender / _MODEL, cell.folder / _MODEL)
+        shutil.copyfile(cell.lender / _MODEL, cell.model_file)
     except (FileNotFoundError, ValueError):
         return None
     return outputs_folder(cell.lender / _MODEL)
@@ -143,7 +147,7 @@ def _mapper_for(frames: FrameSplit | None) -> Mapper:
 
 def _own_frames(found: Extracted, frames: FrameSplit) -> Extracted:
     sample, seen = found.sample, found.observation
-    if not seen or not is_video(sample):
+    if not seen or not is_video(sample.path):
         return found
     # A frame that is held on screen has several rows.
     indices = sorted(set(seen.indices))

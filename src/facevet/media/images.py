@@ -106,7 +106,7 @@ def open_image(file: BinaryIO) -> Image.Image | None:
 
 def is_single(file: BinaryIO, image: Image.Image) -> bool:
     """Whether there is just one picture to show. None is decoded."""
-    return not _is_animation(image) and len(image_clips(file, image)) == 1
+    return not is_animation(image) and len(image_clips(file, image)) == 1
 
 
 def image_clips(file: BinaryIO, image: Image.Image) -> list[Clip]:
@@ -128,7 +128,7 @@ def pillow_clips(image: Image.Image, most_pixels: int = MAX_JPEG_PIXELS) -> list
     # These come first, since Pillow lets go of the file once it has decoded a picture.
     file = _file_of(image)
     avifs = _avif_pictures(file) if file and image.format == "AVIF" else []
-    if _is_animation(image):
+    if is_animation(image):
         # Either format may have a picture of its own for viewers that play no animation.
         if getattr(image, "default_image", False):
             return [_animation(image, first=1), _page(image, 0)]
@@ -152,7 +152,7 @@ def _photo(image: Image.Image) -> Stills:
     return Stills(lambda _: Frame.of(upright_pixels(image)))
 
 
-def _is_animation(image: Image.Image) -> bool:
+def is_animation(image: Image.Image) -> bool:
     with _decoding():
         return image.format in _ANIMATED and getattr(image, "is_animated", False)
 

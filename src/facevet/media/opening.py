@@ -9,7 +9,7 @@ from PIL import Image
 
 from facevet.core.errors import FacevetError, MediaError
 from facevet.media.clips import Clip
-from facevet.media.images import image_clips, is_single, open_image
+from facevet.media.images import image_clips, is_animation, is_single, open_image
 from facevet.media.memory import ColourOrder, decoded_clips
 from facevet.media.sources import Source, is_source, opened
 
@@ -61,5 +61,15 @@ def is_still(source: Source) -> bool:
         with opened(source) as file:
             image = open_image(file)
             return image is not None and is_single(file, image)
+    except MediaError:
+        return False
+
+
+def is_video(source: Source) -> bool:
+    """Whether it would be opened as a video or an animated picture, going by its header."""
+    try:
+        with opened(source) as file:
+            image = open_image(file)
+            return image is None or is_animation(image)
     except MediaError:
         return False

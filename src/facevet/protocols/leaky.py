@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import get_args
 
 from facevet.core.types import Label, Sample, Split
-from facevet.media.folders import VIDEO_SUFFIXES
+from facevet.media.opening import is_video
 from facevet.protocols.folds import Cut, Fold, FrameSplit, Overlap
 from facevet.protocols.general import attack_parts, leave_one_attack_out
 from facevet.protocols.groups import apart_from
@@ -15,13 +15,14 @@ from facevet.protocols.groups import apart_from
 def by_frame(samples: Sequence[Sample], cut: Cut, share: float = 0.2) -> Iterator[Fold]:
     """Photos are dealt at random. Each video is in every part, with other frames in each."""
     frames = FrameSplit(share, cut.share * (1 - share), cut.seed)
-    videos = [sample for sample in samples if is_video(sample)]
+    video_paths = set(filter(is_video, {sample.path for sample in samples}))
+    videos = [sample for sample in samples if sample.path in video_paths]
     # A checkpoint is known by its samples and their order, and must not outlive a new split.
     random.Random(repr(frames)).shuffle(videos)
     splits: list[Split] = ["train", "test", "validation"] if cut.share else ["train", "test"]
     dealt = [replace(video, split=split) for video in videos for split in splits]
     for label in get_args(Label):
-        photos = [one for one in samples if one.label == label and not is_video(one)]
+        photos = [one for one in samples if one.label == label and one.path not in video_paths]
         dealt += [
             replace(photo, split=split)
             for photo, split in zip(photos, frames.deal(len(photos), label), strict=True)
@@ -34,10 +35,6 @@ def by_frame(samples: Sequence[Sample], cut: Cut, share: float = 0.2) -> Iterato
         f"A random {share:.0%} of the frames are the test part, so the model has seen its people "
         "and recordings. This flatters every figure.",
     )
-
-
-def is_video(sample: Sample) -> bool:
-    return sample.path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def seen_attack(samples: Sequence[Sample], cut: Cut) -> Iterator[Fold]:

@@ -10,6 +10,7 @@ from facevet.benchmarking.table import MEAN, Row, cause_of_failure
 from facevet.evaluation.folder import RunRecord
 from facevet.reproducing.preset import COUNTS, RATES, Profile, Table
 from facevet.tables import read_table
+from facevet.training.outputs import outputs_folder
 
 OURS, PUBLISHED = "facevet", "published"
 
@@ -63,7 +64,7 @@ def _counts(cell: Cell) -> dict[str, int]:
     """The record names the outputs of whichever cell trained the model, until the folder moves."""
     record = RunRecord.in_folder(cell.folder)
     named = [Path(record.outputs)] if record and record.outputs else []
-    for folder in (*named, cell.folder / "model.outputs"):
+    for folder in (*named, outputs_folder(cell.model_file)):
         if (summary := folder / "summary.csv").is_file():
             facts = read_table(summary, ("fact", "value"))
             return {row["fact"]: int(row["value"]) for row in facts if row["fact"] in COUNTS}

@@ -10,8 +10,6 @@ score stands wherever its own card decides. Elsewhere the full graph runs too.
 """
 
 import base64
-import hashlib
-import mmap
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -25,13 +23,14 @@ from numpy.typing import NDArray
 from facevet.core.errors import ModelError
 from facevet.core.protobuf import read_fields
 from facevet.pipeline.card import CARD_KEY, parse_card
+from facevet.pipeline.digests import model_sha256, viewed
 from facevet.pipeline.pooling import log_odds
 from facevet.pipeline.runtime import REMEDY, open_session, remedy_for
 
 FIRST_STAGE_KEY = "facevet.first_stage"
 BUNDLED = Path(__file__).parent.parent / "bundled"
 # A bundled cascade lies in two files, as git hosts refuse one of over 100 MB.
-_BUNDLED_FILES: dict[str, tuple[str, ...]] = {
+BUNDLED_FILES: dict[str, tuple[str, ...]] = {
     "liveness": ("liveness.onnx", "liveness-first-stage.onnx"),
     "liveness-full": ("liveness.onnx",),
     "deepfake": ("deepfake.onnx",),
@@ -42,8 +41,8 @@ _METADATA, _KEY, _VALUE = 14, 1, 2
 
 def model_path(model: str | Path) -> Path:
     """A bundled model's name stands for its file, which lacks any first stage."""
-    is_bundled = isinstance(model, str) and model in _BUNDLED_FILES
-    return BUNDLED / _BUNDLED_FILES[str(model)][0] if is_bundled else Path(model)
+    is_bundled = isinstance(model, str) and model in BUNDLED_FILES
+    return BUNDLED / BUNDLED_FILES[str(model)][0] if is_bundled else Path(model)
 
 
 class Model:
@@ -64,13 +63,10 @@ class Model:
         self._stamp = _stamp(source)
         self._session: onnxruntime.InferenceSession | None = None
         self._starting = threading.Lock()
-        content = _viewed(source)
         with ThreadPoolExecutor(1) as beside:
-            digest = beside.submit(hashlib.sha256, content)
-            self._read(content, first_stage)
-        if first_stage and self.first_stage:
-            digest.result().update(self.first_stage.sha256.encode())
-        self.sha256: str = digest.result().hexdigest()
+            digest = beside.submit(model_sha256, source, first_stage)
+            self._read(viewed(source), first_stage)
+        self.sha256 = digest.result()
 
     def _read(self, content: memoryview, first_stage: bytes | Path | None) -> None:
         try:
@@ -98,7 +94,7 @@ class Model:
         """Open a model file, or a bundled model by its name."""
         path = model_path(model)
         is_bundled = path != Path(model)
-        stages = [BUNDLED / name for name in _BUNDLED_FILES[str(model)][1:]] if is_bundled else []
+        stages = [BUNDLED / name for name in BUNDLED_FILES[str(model)][1:]] if is_bundled else []
         for file in path, *stages:
             if not file.is_file():
                 raise ModelError(f"{file} is not a file. {REMEDY}")
@@ -208,13 +204,6 @@ class Model:
 
 def _stamp(source: bytes | Path) -> int | None:
     return source.stat().st_mtime_ns if isinstance(source, Path) else None
-
-
-def _viewed(source: bytes | Path) -> memoryview:
-    if isinstance(source, bytes):
-        return memoryview(source)
-    with source.open("rb") as file:
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def _metadata(content: memoryview) -> dict[str, str]:

@@ -64,7 +64,7 @@ def detect_with_yuface(pixels: Pixels) -> Detections:
 def _detect(session: onnxruntime.InferenceSession, pixels: Pixels) -> Detections:
     height, width = pixels.shape[:2]
     batch = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.uint8)
-    batch[0, :, :height, :width] = pixels.transpose(2, 0, 1)
+    batch[0, :, :height, :width] = cv2.split(pixels)  # Quicker than NumPy transposes.
     options = onnxruntime.RunOptions()
     # Without the arena, glibc's heap grows with every picture. But it must not keep a large one's.
     if height * width > _MOST_KEPT_PIXELS:

@@ -20,6 +20,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from facevet.core.errors import MediaError
+from facevet.core.threads import usable_cores
 from facevet.core.types import Pixels
 from facevet.media.clips import (
     MAX_FRAME_PIXELS,
@@ -220,8 +221,8 @@ class Video:
 def _frames_at_once(stream: VideoStream, threads: int) -> int:
     """FFmpeg decodes one frame on each of its threads, and a skipped frame takes a turn too. With
     only as many threads as cores, it would stand still while a frame is searched for faces."""
-    if threads == 1:
-        return 1
+    if threads == 1 or threads < usable_cores():  # More would take cores that it was not given.
+        return threads
     return max(threads, min(_FRAMES_AHEAD, _PIXELS_AHEAD // max(stream.width * stream.height, 1)))
 
 

@@ -21,7 +21,7 @@ def filmed(picture: Canvas, chance: Chance, harshness: float = 1) -> Pixels:
             picture, round(len(picture) * chance.between(1 - 0.6 * harshness, 1))
         )
     if chance.happens(0.55 * harshness):
-        picture = picture + _noise(len(picture), chance) * harshness
+        picture = picture + sensor_noise(len(picture), chance) * harshness
     if chance.happens(0.3):
         picture = paint.sharpened(picture, chance.between(0.7, 2), chance.between(0.2, 1.3))
     pixels = paint.to_pixels(picture)
@@ -72,7 +72,7 @@ def _focused(picture: Canvas, chance: Chance, harshness: float) -> Canvas:
     return picture
 
 
-def _noise(side: int, chance: Chance) -> Canvas:
+def sensor_noise(side: int, chance: Chance) -> Canvas:
     coarse = paint.resized(chance.grain(round(side / chance.between(1, 2))), side)
     return paint.recoloured(coarse, chance.log_between(0.004, 0.05), 0, chance.between(0, 1))
 

@@ -24,7 +24,7 @@ from facevet.synthesis.presentation import (
 )
 from facevet.synthesis.scenes import Scene, widened
 from facevet.synthesis.settings import Kind
-from facevet.synthesis.swaps import swap_view
+from facevet.synthesis.swaps import Swap, swap_view
 
 _TIGHTEST_CONTEXT = 1.15
 
@@ -73,11 +73,16 @@ def presentation_shot(
 
 
 def swap_shot(
-    scene: Scene, synthetic: bool, context: float, gallery: Gallery, chance: Chance, original: Scene
+    scene: Scene,
+    swap: Swap | None,
+    context: float,
+    gallery: Gallery,
+    chance: Chance,
+    original: Scene,
 ) -> Shot:
-    view = swap_view(scene, original, synthetic, context, gallery, chance)
+    view = swap_view(scene, original, swap, context, gallery, chance)
     harshness, codec = chance.pick([0.15, 0.3, 0.7]), chance.pick([as_photo, as_video])
-    return _shot(view, "face_swap" if synthetic else "", chance, harshness, codec)
+    return _shot(view, "face_swap" if swap else "", chance, harshness, codec)
 
 
 def _shot(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 
 from facevet.core.errors import DataError, MediaError, RecipeError
 from facevet.core.progress import track
+from facevet.core.threads import map_threads
 from facevet.core.types import Pixels, Sample
 from facevet.learning.contract import Examples
 from facevet.learning.rows import RowWriter
@@ -21,12 +22,17 @@ from facevet.protocols import block_ids
 from facevet.synthesis.chance import Chance, Item
 from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.gallery import Gallery
-from facevet.synthesis.presentation import KINDS, Props
-from facevet.synthesis.scenes import Scene, scenes_of, with_person
+from facevet.synthesis.presentation import KINDS, Props, draw_kind
+from facevet.synthesis.scenes import Scene, aligned_face, scenes_of, with_person
 from facevet.synthesis.screens import Device
-from facevet.synthesis.settings import Synthesis
+from facevet.synthesis.settings import REDRAWN_KINDS, Synthesis
 from facevet.synthesis.shares import Pair, draw_pairs
+from facevet.synthesis.swaps import KINDS as SWAP_KINDS
+from facevet.synthesis.swaps import Swap
 from facevet.tables import read_table
+
+if TYPE_CHECKING:
+    from facevet.synthesis.redrawing import Redrawer
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +40,7 @@ CORNER_COLUMNS = tuple(f"{axis}{corner}" for corner in range(1, 5) for axis in "
 
 _LARGEST_FACE = {"presentation": 140, "swap": 280}
 _ROOM_SIDE, _DEVICE_SIDE = 320, 512
-_ROWS_A_TASK = 256
+_FEWEST_ROWS_A_TASK, _MOST_ROWS_A_TASK = 256, 1024
 _PROPS_A_TASK = {"presentation": 32, "swap": 256}
 
 
@@ -45,6 +51,7 @@ class Order(NamedTuple):
     """Shared by a pair, whose rows then have the same framing and camera."""
     original: Scene
     """What a real attack was made from, where that is known. Else the scene itself."""
+    swap: Swap | None = None
 
 
 def synthesise(
@@ -53,6 +60,7 @@ def synthesise(
     specs: Mapping[str, InputSpec],
     seed: int,
     folder: Path,
+    device: str = "auto",
 ) -> Examples:
     """Equal arguments give equal rows, however many cores draw them."""
     context = max(spec.scale for spec in specs.values())
@@ -79,10 +87,15 @@ def synthesise(
         planned = draw_pairs([samples[index] for index in usable], settings.rows // 2, chance)
         pairs = [Pair(usable[live], usable[attack]) for live, attack in planned]
         orders = [order for pair in pairs for order in _orders(pair, samples, scenes, chance)]
-        starts = range(0, len(orders), _ROWS_A_TASK)
+        # Each task pays for its props, so a large job takes larger ones.
+        rows_a_task = min(max(len(orders) // 256 * 2, _FEWEST_ROWS_A_TASK), _MOST_ROWS_A_TASK)
+        starts = range(0, len(orders), rows_a_task)
+        redrawer = _redrawer(people, settings, device, folder)
         tasks = (
             delayed(_draw)(
-                orders[start : start + _ROWS_A_TASK],
+                _with_swaps(
+                    orders[start : start + rows_a_task], settings, redrawer, Chance(seed, 2, start)
+                ),
                 _some_props(Props(rooms, people, devices), settings, Chance(seed, 1, start)),
                 settings,
                 specs,
@@ -116,6 +129,40 @@ def _orders(
     first, second = (samples[index].recording for index in pair)
     original = live if first and first == second else attack
     return [Order(live, False, seed, live), Order(attack, attack is live, seed, original)]
+
+
+def _redrawer(
+    people: Sequence[Scene], settings: Synthesis, device: str, folder: Path
+) -> "Redrawer | None":
+    if settings.attacks != "swap" or settings.swaps.keys().isdisjoint(REDRAWN_KINDS):
+        return None
+    from facevet.synthesis.redrawing import Redrawer
+
+    faces = list(map_threads(aligned_face, people))
+    return Redrawer(faces, settings.swaps, settings, device, folder / "autoencoders")
+
+
+def _with_swaps(
+    orders: list[Order], settings: Synthesis, redrawer: "Redrawer | None", chance: Chance
+) -> list[Order]:
+    """Gives each synthetic swap its kind. Orders of one scene and kind share a redrawn face."""
+    if settings.attacks != "swap":
+        return orders
+    kinds = [
+        draw_kind(settings.swaps or SWAP_KINDS, chance) if one.synthetic else None for one in orders
+    ]
+    redrawn = {}
+    for kind in REDRAWN_KINDS:
+        scenes = {
+            id(one.scene): one.scene for one, own in zip(orders, kinds, strict=True) if own == kind
+        }
+        if redrawer and scenes:
+            faces = redrawer.redraw(kind, list(map(aligned_face, scenes.values())), chance)
+            redrawn |= {(key, kind): face for key, face in zip(scenes, faces, strict=True)}
+    return [
+        order._replace(swap=Swap(kind, redrawn.get((id(order.scene), kind)))) if kind else order
+        for order, kind in zip(orders, kinds, strict=True)
+    ]
 
 
 def _background_paths(settings: Synthesis) -> list[Path]:
@@ -187,12 +234,12 @@ def _draw(
     context = max(spec.scale for spec in specs.values())
     gallery = Gallery(props.people) if settings.attacks == "swap" else None
     shots = [
-        swap_shot(scene, synthetic, context, gallery, Chance(seed), original)
+        swap_shot(scene, swap, context, gallery, Chance(seed), original)
         if gallery
         else presentation_shot(
             scene, synthetic, context, props, Chance(seed), settings.kinds or KINDS
         )
-        for scene, synthetic, seed, original in orders
+        for scene, synthetic, seed, original, swap in orders
     ]
     rows = [shot.inputs(specs) for shot in shots]
     inputs = {name: np.stack([row[name] for row in rows]) for name in specs}

@@ -9,7 +9,7 @@ import numpy as np
 
 from facevet.core.types import Pixels
 from facevet.synthesis import paint
-from facevet.synthesis.chance import Canvas, Chance
+from facevet.synthesis.chance import Canvas, Chance, Item
 from facevet.synthesis.framing import View, backdrop, close_up, moved, slant, tilt, view_of, warped
 from facevet.synthesis.held import Held, fingers, skin_of
 from facevet.synthesis.prints import cut_out, filling_paper, on_paper
@@ -95,7 +95,7 @@ def as_seen(view: View, props: Props, chance: Chance) -> View:
     return view
 
 
-def draw_kind(kinds: Mapping[Kind, float], chance: Chance) -> Kind:
+def draw_kind(kinds: Mapping[Item, float], chance: Chance) -> Item:
     shares = np.array(list(kinds.values()))
     return list(kinds)[chance.generator.choice(len(kinds), p=shares / shares.sum())]
 

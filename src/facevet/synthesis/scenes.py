@@ -1,7 +1,7 @@
 """The raw material: each training face with its surroundings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,10 +10,12 @@ from facevet.core.types import Box, Face, Pixels, Sample
 from facevet.media.opening import open_clip
 from facevet.media.sampling import Sampling
 from facevet.pipeline.card import InputSpec
+from facevet.pipeline.crops import alignment
 from facevet.pipeline.stream import sample_faces
 
 _ALIGNED = InputSpec(crop="aligned", size=8, colour="rgb", resize="area")
 """Asking the stream for this crop makes it find the landmarks of a stated box."""
+_REDRAWN = InputSpec(crop="aligned", scale=1.4, size=192, colour="rgb", resize="area")
 _MATTE_FACE_SIDE = 32
 
 
@@ -49,6 +51,22 @@ def scene_around(pixels: Pixels, face: Face, context: float, largest_face: int) 
     box = (face.box.x - x, face.box.y - y, face.box.width, face.box.height)
     landmarks = tuple(((left - x) * scale, (top - y) * scale) for left, top in face.landmarks)
     return Scene(region, Face(Box(*(round(length * scale) for length in box)), landmarks))
+
+
+def aligned_face(scene: Scene) -> Pixels:
+    """The square that a swapper takes out. It is cut at twice its size, against aliasing."""
+    double = _REDRAWN.model_copy(update={"size": 2 * _REDRAWN.size})
+    matrix, size = alignment(scene.face, double), (double.size, double.size)
+    face = cv2.warpAffine(scene.pixels, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
+    return cv2.resize(face, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def with_aligned_face(scene: Scene, face: Pixels) -> Scene:
+    """The scene with that square put back."""
+    matrix, size = alignment(scene.face, _REDRAWN), scene.pixels.shape[1::-1]
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
+    pixels = cv2.warpAffine(face, matrix, size, scene.pixels.copy(), flags, cv2.BORDER_TRANSPARENT)
+    return replace(scene, pixels=pixels)
 
 
 def widened(scene: Scene) -> Scene:

@@ -15,6 +15,19 @@ Kind = Literal[
     "mask",
     "glossy mask",
 ]
+SwapKind = Literal[
+    "self-blend",
+    "lookalike",
+    "linear autoencoder",
+    "restored",
+    "autoencoder",
+    "gan",
+    "restorer",
+    "vae",
+]
+REDRAWN_KINDS = "autoencoder", "gan", "restorer", "vae"
+"""A network draws these, so they need torch."""
+_STEPS, _VAE = 2000, "stabilityai/sd-vae-ft-mse"
 
 
 class Synthesis(Strict):
@@ -29,3 +42,7 @@ class Synthesis(Strict):
     """A CSV of photos of real devices, whose screens presentation attacks are also shown on."""
     kinds: dict[Kind, PositiveFloat] = Field(default={}, exclude_if=lambda kinds: not kinds)
     """How often each kind of presentation attack is drawn. Empty means the usual mix."""
+    swaps: dict[SwapKind, PositiveFloat] = Field(default={}, exclude_if=lambda kinds: not kinds)
+    """The same for face swaps. The usual mix is of the kinds that need no network."""
+    autoencoder_steps: int = Field(_STEPS, ge=1, exclude_if=lambda steps: steps == _STEPS)
+    vae: str = Field(_VAE, min_length=1, exclude_if=lambda name: name == _VAE)

@@ -6,32 +6,61 @@ smooth and sharpen too, but the whole picture, so both rows of a pair get that.
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from facevet.core.types import Pixels
 from facevet.synthesis import paint
+from facevet.synthesis.camera import as_photo, sensor_noise
 from facevet.synthesis.chance import Canvas, Chance
 from facevet.synthesis.framing import View, moved, tilt, view_of, warped
 from facevet.synthesis.gallery import Gallery
-from facevet.synthesis.scenes import Scene
+from facevet.synthesis.scenes import Scene, with_aligned_face
+from facevet.synthesis.settings import SwapKind
 
-KINDS = "self_blend", "lookalike", "autoencoder", "restored"
+KINDS: dict[SwapKind, float] = {
+    "self-blend": 1,
+    "lookalike": 1,
+    "linear autoencoder": 1,
+    "restored": 1,
+}
+
+
+class Swap(NamedTuple):
+    kind: SwapKind
+    redrawn: "Pixels | None" = None
+    """For the kinds that a network draws, what it made of the scene's `aligned_face`."""
 
 
 def swap_view(
-    scene: Scene, original: Scene, synthetic: bool, context: float, gallery: Gallery, chance: Chance
+    scene: Scene,
+    original: Scene,
+    swap: Swap | None,
+    context: float,
+    gallery: Gallery,
+    chance: Chance,
 ) -> View:
     """What stands before the camera. `original` is the scene of the pair's bona fide row."""
     context *= chance.between(0.9, 1) if chance.happens(0.15) else 1.2
     wanted = chance.log_between(36, 90) if chance.happens(0.08) else chance.log_between(110, 600)
     side = round(context * min(original.face_side, wanted))
-    framing, own = chance.new_seed(), chance.branch()
-    view = view_of(scene, context, side, Chance(framing))
-    if synthetic:
-        view = synthetic_swap(view, gallery, own, own.pick(KINDS))
-    elif scene is not original and own.happens(0.7):
-        view = _shaded_like(view, view_of(original, context, side, Chance(framing)), own)
+    framing, own, wear = chance.new_seed(), chance.branch(), chance.branch()
+
+    def framed(shown: Scene) -> View:
+        return view_of(shown, context, side, Chance(framing))
+
+    view = framed(scene)
+    if scene is not original and own.happens(0.7):
+        view = _shaded_like(view, framed(original), own)
+    if wear.happens(0.3):
+        view = replace(view, picture=_worn(view, wear))
+    if swap and swap.redrawn is not None:
+        face = framed(with_aligned_face(scene, swap.redrawn)).picture
+        view = _blended(_finished(face, view, own), view, own)
+    elif swap:
+        view = synthetic_swap(view, gallery, own, swap.kind)
     view = replace(view, picture=_processed(_uneven(view, chance), view.face_side, chance))
     if chance.happens(0.3):
         matrix = tilt(view, chance, degrees=15, skew=0.03)
@@ -41,12 +70,12 @@ def swap_view(
 
 def synthetic_swap(view: View, gallery: Gallery, chance: Chance, kind: str) -> View:
     """The view with a face of that kind blended in, or with only its mouth or its eyes."""
-    mask, side, reach = _mask(view, chance), view.face_side, chance.log_between(0.035, 0.16)
+    side, reach = view.face_side, chance.log_between(0.035, 0.16)
     if kind == "lookalike":
         face = _colour_matched(gallery.lookalike(view, chance), view, reach)
         if chance.happens(0.4):
             face = _coarse(face, side, chance.log_between(56, 128), chance)
-    elif kind == "autoencoder":
+    elif kind == "linear autoencoder":
         face = _colour_matched(gallery.autoencoded(view, chance), view, reach)
         face = paint.sharpened(face, side * chance.between(0.01, 0.025), chance.between(0, 1.2))
     else:
@@ -57,12 +86,36 @@ def synthetic_swap(view: View, gallery: Gallery, chance: Chance, kind: str) -> V
             face = _restored(face, donor, side, chance)
         elif chance.happens(0.4):
             face = _waxy(face, side, chance)
+    return _blended(face, view, chance)
+
+
+def _worn(view: View, chance: Chance) -> Canvas:
+    """Footage that was poor before the swap. A network's face is then cleaner than its setting."""
+    picture = view.picture
+    if chance.happens(0.6):
+        picture = paint.blurred(picture, view.face_side * chance.log_between(0.004, 0.014))
+    if chance.happens(0.6):
+        picture = picture + sensor_noise(view.side, chance) * 0.7
+    return paint.to_canvas(as_photo(paint.to_pixels(picture), chance))
+
+
+def _finished(face: Canvas, view: View, chance: Chance) -> Canvas:
+    """A network's face, with the colour matching and sharpening that swappers offer."""
+    if chance.happens(0.6):
+        face = _colour_matched(face, view, chance.log_between(0.06, 0.3))
+    if chance.happens(0.3):
+        sigma = view.face_side * chance.between(0.008, 0.02)
+        face = paint.sharpened(face, sigma, chance.between(0.3, 1.5))
+    return face
+
+
+def _blended(face: Canvas, view: View, chance: Chance) -> View:
     if chance.happens(0.35):
         gain = chance.colour(0.97, 1.03) * chance.between(0.9, 1.1)
         lift = face.mean() * (1 - gain.mean()) + chance.colour(-0.01, 0.01) + chance.within(0.02)
         face = paint.recoloured(face, gain, lift, chance.between(0.8, 1.12))
     opacity = 1 if chance.happens(0.7) else chance.between(0.6, 1)
-    return replace(view, picture=paint.over(face, view.picture, mask * opacity))
+    return replace(view, picture=paint.over(face, view.picture, _mask(view, chance) * opacity))
 
 
 def _shaded_like(view: View, original: View, chance: Chance) -> View:

@@ -56,7 +56,9 @@ def fit(
         examples, taught, skipped = found.examples, found.samples, [*found.skipped, *skipped]
     else:
         folder.mkdir(exist_ok=True)
-        examples = synthesise(train, recipe.synthesis, recipe.inputs, recipe.seed, folder)
+        examples = synthesise(
+            train, recipe.synthesis, recipe.inputs, recipe.seed, folder, recipe.device
+        )
     if not _has_both_classes(examples):
         missing = "bona_fide" if examples.labels.all() else "attack"
         raise DataError(

@@ -101,8 +101,9 @@ def bundle(built: Path) -> None:
 def gather(task: Task, downloads: Path, work: Path) -> list[str]:
     """Copy the task's files into `work`, and name the manifests written there."""
     sources = {"wild": wild, "portraits": portraits, "sdfvd": sdfvd, "webcams": webcams}
+    sources |= {"phones": phones}
     if task == "liveness":
-        sources |= {"phones": phones, "development": development}
+        sources |= {"development": development}
         rooms(downloads / "rooms", work / "rooms")
         screens = devices(downloads / "phones", work / "devices")
         write_table(work / "devices.csv", ["path", *CORNER_COLUMNS], list(screens))
@@ -156,7 +157,7 @@ def sdfvd(task: Task, source: Path, target: Path) -> Iterator[Row]:
         if task == "liveness" and sample.label == "attack":
             continue
         copy(sample.path, target / sample.path.name)
-        weight = 26 if task == "liveness" else {"bona_fide": 55, "attack": 48}[sample.label]
+        weight = 26 if task == "liveness" else {"bona_fide": 40, "attack": 34}[sample.label]
         # Those held out measure the model, and help to set its thresholds.
         split = "validation" if task == "deepfake" and person % 3 == 0 else "train"
         yield manifest_row(sample) | {"path": sample.path.name, "split": split, "weight": weight}

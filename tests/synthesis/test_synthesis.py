@@ -72,7 +72,9 @@ def files(tmp_path):
 @pytest.mark.parametrize("synthetic", [False, True])
 def test_the_box_follows_the_face(scene, props, gallery, attacks, synthetic):
     shots = [
-        swap_shot(scene, synthetic, 1.3, gallery, chance, scene)
+        swap_shot(
+            scene, swaps.Swap("lookalike") if synthetic else None, 1.3, gallery, chance, scene
+        )
         if attacks == "swap"
         else presentation_shot(scene, synthetic, 2.5, props, chance)
         for chance in map(Chance, range(20))
@@ -95,7 +97,7 @@ def test_a_widened_scene_has_more_room_and_the_same_one_face(scene):
     assert found.box.centre == pytest.approx(wide.face.box.centre, abs=8)
 
 
-@given(seed=seeds, kind=st.sampled_from(swaps.KINDS))
+@given(seed=seeds, kind=st.sampled_from(list(swaps.KINDS)))
 def test_a_swap_changes_the_face_and_leaves_its_surroundings(scene, gallery, seed, kind):
     chance = Chance(seed)
     view = view_of(scene, 2.2, 160, chance)
@@ -111,7 +113,7 @@ def test_a_real_swap_mostly_takes_the_shades_of_its_original(scene, gallery):
     darker = replace(scene, pixels=scene.pixels // 2)
 
     def brightness(shown, original, seed):
-        return swaps.swap_view(shown, original, False, 1.05, gallery, Chance(seed)).picture.mean()
+        return swaps.swap_view(shown, original, None, 1.05, gallery, Chance(seed)).picture.mean()
 
     real, alone, paired = (
         np.array([brightness(*scenes, seed) for seed in range(12)])

@@ -1,7 +1,9 @@
 """Distilling a student, and training a model with a first stage."""
 
 import numpy as np
+import onnx
 import pytest
+from scipy.special import logit
 
 from facevet.core.errors import DataError, RecipeError
 from facevet.datasets import read_dataset
@@ -29,9 +31,30 @@ def faces(people, folder):
     return collect_examples(read_dataset(people), card.inputs, card.sampling, folder).examples
 
 
-def test_a_student_learns_its_teacher_and_not_the_labels(people, folder, tiny, faces):
+@pytest.fixture(scope="module")
+def write_teacher(people, folder, tiny):
+    """A tiny ViT that has learned the labels, or else gives every face `score`."""
+    settings = tiny | {"learner.learning_rate": 0.01, "learner.epochs": 6}
+    trained = train("vit-probe", people, folder / "probe.onnx", settings).path
+
+    def write(name, score=None):
+        graph = onnx.load(trained)
+        for constant in graph.graph.initializer:
+            if score and constant.name.startswith("head."):
+                value = logit(score) if constant.name == "head.bias" else 0
+                values = np.full(constant.dims, value, np.float32)
+                constant.CopyFrom(onnx.numpy_helper.from_array(values, constant.name))
+        onnx.save(graph, folder / name)
+        return folder / name
+
+    return write
+
+
+def test_a_student_learns_its_teacher_and_not_the_labels(
+    people, folder, tiny, faces, write_teacher
+):
     def taught_by(**options):
-        teacher = write_model(folder / "teacher.onnx", inputs=WIDE_INPUTS, **options)
+        teacher = write_teacher("teacher.onnx", **options)
         settings = tiny | {"learner.teacher": str(teacher), "learner.size": 16}
         student = train("vit-student", people, folder / "student.onnx", settings, overwrite=True)
         return [Model.load(one).scores(faces.inputs) for one in (teacher, student.path)]
@@ -41,9 +64,24 @@ def test_a_student_learns_its_teacher_and_not_the_labels(people, folder, tiny, f
     assert taught_by(score=0.2)[1] == pytest.approx(0.2, abs=0.02)
 
 
-def test_a_teacher_with_other_inputs_is_refused(people, folder, tiny):
-    settings = tiny | {"learner.teacher": str(write_model(folder / "box.onnx")), "learner.size": 16}
+def test_training_brings_a_student_closer_to_its_teacher(people, folder, tiny, write_teacher):
+    settings = tiny | {"learner.teacher": str(write_teacher("close.onnx")), "learner.size": 16}
+    settings |= {"learner.epochs": 12, "learner.batch_size": 8, "learner.mixing": 0.25}
+    settings |= {"learner.learning_rate": 3e-4, "learner.augmentation.zoom": 0.25}
+    epochs = train("vit-student", people, folder / "closer.onnx", settings).learner.epochs
+    assert epochs[-1].training_loss < 0.8 * epochs[0].training_loss
+
+
+def test_a_teacher_with_other_inputs_is_refused(people, folder, tiny, write_teacher):
+    settings = tiny | {"learner.teacher": str(write_teacher("wide.onnx")), "learner.size": 16}
     with pytest.raises(RecipeError, match="this recipe's inputs"):
+        train("vit-student", people, folder / "refused.onnx", settings | {"inputs.face.scale": 2})
+
+
+def test_a_teacher_that_is_no_vit_is_refused(people, folder, tiny):
+    teacher = write_model(folder / "plain.onnx", inputs=WIDE_INPUTS)
+    settings = tiny | {"learner.teacher": str(teacher), "learner.size": 16}
+    with pytest.raises(RecipeError, match="must be a ViT"):
         train("vit-student", people, folder / "refused.onnx", settings)
 
 
@@ -73,8 +111,8 @@ def test_a_first_stage_is_checked_before_training(people, folder, tiny):
     assert not (folder / "never.outputs").exists()
 
 
-def test_a_probe_doubts_a_type_that_the_teacher_passes(people, folder, tiny, faces):
-    teacher = write_model(folder / "lenient.onnx", inputs=WIDE_INPUTS, score=0.05)
+def test_a_probe_doubts_a_type_that_the_teacher_passes(people, folder, tiny, faces, write_teacher):
+    teacher = write_teacher("lenient.onnx", score=0.05)
     settings = tiny | {"learner.teacher": str(teacher), "learner.size": 32}
 
     def print_scores(*types):

@@ -44,17 +44,17 @@ def add_memory(graph: onnx.ModelProto, card: ModelCard, examples: Examples, coun
         log.warning("memory: %s gives no embedding, so nothing is remembered.", card.method)
         return
     rows = _stratified(examples, count)
-    embeddings = embed_rows(model, examples, rows, "Remembering")
+    embeddings = _embed_rows(model, examples, rows)
     memory = Memory(embeddings, examples.labels[rows], examples.attack_types[rows])
     set_metadata(graph, MEMORY_KEY, encode_memory(memory))
 
 
-def embed_rows(model: Model, examples: Examples, rows: np.ndarray, description: str) -> np.ndarray:
+def _embed_rows(model: Model, examples: Examples, rows: np.ndarray) -> np.ndarray:
     def embed(row: int) -> np.ndarray:
         inputs = {name: values[[row]][0] for name, values in examples.inputs.items()}
         return model.run(inputs, "embedding")
 
-    return np.array(list(track(map_threads(embed, rows), description, len(rows))))
+    return np.array(list(track(map_threads(embed, rows), "Remembering", len(rows))))
 
 
 def encode_memory(memory: Memory) -> str:

@@ -33,7 +33,7 @@ class Design(NamedTuple):
 
 
 DESIGNS = {
-    "autoencoder": Design(96, 4, 24, "shuffle", 96, adversarial=False),
+    "autoencoder": Design(96, 3, 5, "shuffle", 96, adversarial=False),
     "gan": Design(128, 3, 8, "bilinear", 64, adversarial=True),
     "restorer": Design(192, 3, 32, "nearest", 40, adversarial=True, corrects=True),
 }

@@ -27,7 +27,7 @@ SwapKind = Literal[
 ]
 REDRAWN_KINDS = "autoencoder", "gan", "restorer", "vae"
 """A network draws these, so they need torch."""
-_STEPS, _VAE = 2000, "stabilityai/sd-vae-ft-mse"
+_STEPS, _VAE = 1500, "stabilityai/sd-vae-ft-mse"
 
 
 class Synthesis(Strict):

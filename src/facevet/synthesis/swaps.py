@@ -13,7 +13,7 @@ import numpy as np
 
 from facevet.core.types import Pixels
 from facevet.synthesis import paint
-from facevet.synthesis.camera import as_photo, sensor_noise
+from facevet.synthesis.camera import as_photo, as_video, sensor_noise
 from facevet.synthesis.chance import Canvas, Chance
 from facevet.synthesis.framing import View, moved, tilt, view_of, warped
 from facevet.synthesis.gallery import Gallery
@@ -54,7 +54,7 @@ def swap_view(
     view = framed(scene)
     if scene is not original and own.happens(0.7):
         view = _shaded_like(view, framed(original), own)
-    if wear.happens(0.3):
+    if wear.happens(0.35):
         view = replace(view, picture=_worn(view, wear))
     if swap and swap.redrawn is not None:
         face = framed(with_aligned_face(scene, swap.redrawn)).picture
@@ -96,7 +96,8 @@ def _worn(view: View, chance: Chance) -> Canvas:
         picture = paint.blurred(picture, view.face_side * chance.log_between(0.004, 0.014))
     if chance.happens(0.6):
         picture = picture + sensor_noise(view.side, chance) * 0.7
-    return paint.to_canvas(as_photo(paint.to_pixels(picture), chance))
+    codec = chance.pick([as_photo, as_video])
+    return paint.to_canvas(codec(paint.to_pixels(picture), chance))
 
 
 def _finished(face: Canvas, view: View, chance: Chance) -> Canvas:

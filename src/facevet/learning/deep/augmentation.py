@@ -1,7 +1,10 @@
 """Random changes to whole batches of training pictures, on the device that trains."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from facevet.learning.deep.settings import Augmentation
 
@@ -9,10 +12,11 @@ _KNOT_SPACING = 64
 _RAISING = 0, 70, 140, 210, 256
 _LOWERING = 0, 30, 80, 120, 192
 _THUMBNAIL_STEP = 4
+_CLOSEST_ZOOM = 0.65
 
 
 def augment(pictures: Tensor, chances: Augmentation) -> Tensor:
-    """Colour jitter, then blur, then a flip, drawn anew for each of N x size x size x 3 pictures.
+    """Colour jitter, blur, a zoom and a flip, drawn anew for each of N x size x size x 3 pictures.
 
     The result keeps the scale of 0 to 255.
     """
@@ -20,9 +24,30 @@ def augment(pictures: Tensor, chances: Augmentation) -> Tensor:
         pictures = _sometimes(chances.colour, _jitter(pictures), pictures)
     if chances.blur:
         pictures = _sometimes(chances.blur, blur(pictures, _uniform(pictures, 1, 3)), pictures)
+    if chances.zoom:
+        pictures = _sometimes(chances.zoom, _zoomed(pictures), pictures)
     if chances.flip:
         pictures = _sometimes(chances.flip, pictures.flip(2), pictures)
     return pictures
+
+
+def mix(inputs: Mapping[str, Tensor], chance: float) -> Mapping[str, Tensor]:
+    """Blend some rows with the row two before, which is of another pair (Zhang et al. 2018)."""
+    if not chance:
+        return inputs
+    first = next(iter(inputs.values()))
+    shares = (_uniform(first, 0, 0.5) * (_uniform(first, 0, 1) < chance))[..., None]
+    return {name: one + shares * (one.roll(2, 0).float() - one) for name, one in inputs.items()}
+
+
+def _zoomed(pictures: Tensor) -> Tensor:
+    scales = _uniform(pictures, _CLOSEST_ZOOM, 1)
+    shifts = (1 - scales) * torch.cat([_uniform(pictures, -1, 1) for _ in "xy"], 1)
+    matrices = torch.cat([scales * torch.eye(2, device=pictures.device), shifts], 2)
+    planes = pictures.permute(0, 3, 1, 2).float()
+    grid = functional.affine_grid(matrices, planes.shape, align_corners=False)
+    planes = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+    return planes.permute(0, 2, 3, 1)
 
 
 def blur(pictures: Tensor, sigmas: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ from facevet.learning.deep.checkpoints import (
 )
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.logs import Board, draw_epochs, face_grid
-from facevet.learning.deep.losses import Targets, combined_loss, targets_of, type_classes
+from facevet.learning.deep.losses import Targets, Teaching, combined_loss, targets_of, type_classes
 from facevet.learning.deep.settings import Augmentation, LoopSettings, RegressionSettings
 from facevet.pipeline.card import AttentionLayout
 from facevet.tables import write_rows
@@ -63,7 +63,7 @@ class DeepLearner(ABC):
         """What a row of the first input looks like."""
 
     def fit(self, train: Examples, validation: Examples | None) -> None:
-        targets = self._targets(train)
+        targets = targets_of(train, self.settings)
         if classes := type_classes(targets, self.settings):
             self.classifier.type_head = nn.Linear(self.classifier.head.in_features, classes)
         checkpoints = Checkpoints(self._checkpoint_folder, self.run.fingerprint)
@@ -76,8 +76,9 @@ class DeepLearner(ABC):
         checkpoints.drop_optimiser()
         self._load(kept)
 
-    def _targets(self, train: Examples) -> Targets:
-        return targets_of(train, self.settings)
+    def _teaching(self, train: Examples) -> Teaching | None:
+        """Called before any checkpoint is resumed. Only a student has a teacher."""
+        return None
 
     @property
     def _checkpoint_folder(self) -> Path:
@@ -126,6 +127,7 @@ class DeepLearner(ABC):
         # Lightning takes seconds to import, which restoring a checkpoint need not wait for.
         from facevet.learning.deep import loop
 
+        teaching = self._teaching(train)
         optimiser_state = self._resume(checkpoints)
         count = sum(value.numel() for value in self.classifier.trainable().values())
         log.info("Training %s parameters on %s.", f"{count:,}", self.device)
@@ -163,6 +165,7 @@ class DeepLearner(ABC):
             self._loss,
             self.settings,
             self.augmentation,
+            teaching,
             self.run.seed,
             self.device,
             after_epoch,

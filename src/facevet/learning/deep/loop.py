@@ -31,7 +31,7 @@ from facevet.learning.deep.batches import (
 )
 from facevet.learning.deep.checkpoints import OptimiserState
 from facevet.learning.deep.classifier import Classifier
-from facevet.learning.deep.losses import Loss, Targets
+from facevet.learning.deep.losses import Loss, Targets, Teaching
 from facevet.learning.deep.settings import Augmentation, LoopSettings
 
 _PRECISIONS = {torch.bfloat16: "bf16-mixed", torch.float16: "16-mixed"}
@@ -47,6 +47,7 @@ class Job:
     loss: Loss
     settings: LoopSettings
     augmentation: Augmentation | None
+    teaching: Teaching | None
     seed: int
     device: torch.device
     after_epoch: Callable[[float, float, OptimiserState], None]
@@ -128,11 +129,10 @@ class _Module(lightning.LightningModule):
         head_rate = settings.head_learning_rate or settings.learning_rate
         groups = [{"params": body}, {"params": heads, "lr": head_rate}]
         common = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
-        job_is_on_cpu = self.job.device.type == "cpu"  # Where the default steps weight by weight.
         if settings.optimiser == "sgd":
             optimiser = torch.optim.SGD(groups, momentum=_MOMENTUM, nesterov=True, **common)
         else:
-            optimiser = torch.optim.AdamW(groups, fused=job_is_on_cpu or None, **common)
+            optimiser = torch.optim.AdamW(groups, fused=self.job.device.type != "mps", **common)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(self._optimiser_state)})
         steps = math.ceil(len(self.job.targets.labels) / settings.batch_size)
         first, total = self.epochs_done * steps, settings.epochs * steps
@@ -145,6 +145,9 @@ class _Module(lightning.LightningModule):
         inputs, targets = batch
         if chances := self.job.augmentation:
             inputs = {name: augment(pictures, chances) for name, pictures in inputs.items()}
+        if self.job.teaching:
+            inputs, taught = self.job.teaching(inputs)
+            targets = targets._replace(taught=taught)
         return inputs, targets
 
     def training_step(self, batch: tuple[Mapping[str, Tensor] | Tensor, Targets]) -> Tensor:

@@ -1,6 +1,6 @@
 """The losses that a recipe can name, and what they are told about each row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +27,12 @@ class Targets(NamedTuple):
     types: Tensor
     """0 for bona fide, from 1 for the attack types in alphabetical order, else `UNKNOWN_TYPE`."""
     taught: Tensor
-    """For a student, its teacher's logit and then its embedding. Else it has no columns."""
+    """For a student, what its teacher made of the row. Else it has no columns."""
 
 
 Loss = Callable[[Outputs, Targets], Tensor]
+Teaching = Callable[[Mapping[str, Tensor]], tuple[Mapping[str, Tensor], Tensor]]
+"""From a batch to the inputs that a student is shown, and their `Targets.taught`."""
 
 
 def binary_cross_entropy(outputs: Outputs, targets: Targets) -> Tensor:

@@ -21,10 +21,11 @@ class Augmentation(Strict):
     colour: Probability = 0.75
     blur: Probability = 0.5
     flip: Probability = 0.5
+    zoom: Probability = Field(default=0, exclude_if=lambda zoom: not zoom)
 
     @property
     def enabled(self) -> bool:
-        return bool(self.colour or self.blur or self.flip)
+        return bool(self.colour or self.blur or self.flip or self.zoom)
 
 
 class LoopSettings(Strict):
@@ -51,6 +52,8 @@ class VitSettings(LoopSettings):
     backbone: str = Field("google/vit-base-patch16-224-in21k", min_length=1)
     embedding: Literal["class", "class_and_mean"] = "class"
     augmentation: Augmentation = Augmentation()
+    compile: bool = Field(default=False, exclude_if=lambda compiled: not compiled)
+    """With `torch.compile`, which pays in a long run on a GPU."""
 
 
 class ProbeSettings(VitSettings):
@@ -79,13 +82,15 @@ class LoraSettings(ProbeSettings):
     """How much of what training changed is kept (Wortsman et al. 2022, WiSE-FT)."""
 
 
-class StudentSettings(VitSettings):
+class StudentSettings(ProbeSettings):
     teacher: str = Field("liveness", min_length=1)
-    """A deep model's file, or a bundled model's name."""
+    """A ViT model's file, or a bundled model's name."""
     size: int | None = Field(None, ge=8)
     """The inputs are the teacher's, and the student scales them to this."""
     logit_weight: float = Field(1, ge=0)
     """Of the teacher's logit in the loss, where its whole embedding weighs 1."""
+    mixing: Probability = 0
+    """How often a picture is blended with another, which shows more of what the teacher knows."""
     probed_types: tuple[str, ...] = ()
     """Attack types that each get a linear probe of their own, fitted to the labels afterwards.
     A probe can raise the score to 0.5, so it sends a face to the full model but settles none."""

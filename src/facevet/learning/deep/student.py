@@ -1,120 +1,112 @@
-"""Distilling: a small ViT learns to give a larger model's logit and embedding.
+"""Distilling: a small ViT learns to give a larger one's logit, embedding and patch tokens.
 
-The embedding holds much besides the answer. Learning all of it keeps the student from latching on
-to the look of the training attacks.
+The tokens hold much besides the answer. Learning all of that keeps the student from latching on to
+the look of the training attacks. The teacher sees each batch as it was augmented, as in Beyer et
+al. (2022).
 """
 
 import hashlib
-import io
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from onnx import numpy_helper
 from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 
-from facevet.core.errors import DataError, RecipeError
-from facevet.core.files import write_atomically
+from facevet.core.errors import DataError
 from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Run
+from facevet.learning.deep.augmentation import mix
 from facevet.learning.deep.batches import apply_to_all, number_type
 from facevet.learning.deep.classifier import Classifier, Outputs
 from facevet.learning.deep.learner import DeepLearner
-from facevet.learning.deep.losses import Targets
+from facevet.learning.deep.losses import Targets, Teaching
 from facevet.learning.deep.settings import StudentSettings
+from facevet.learning.deep.teacher import LEAST_DEVIATION, Standardiser, Teacher
 from facevet.learning.deep.vit import Vit
 from facevet.learning.deep.vit_graph import vit_graph
-from facevet.learning.deep.vit_learner import attention_layout, load_vit
-from facevet.learning.memory import embed_rows
+from facevet.learning.deep.vit_learner import attention_layout, load_vit, start_from
 from facevet.pipeline.model import Model
 
-_ROWS_A_REGRESSION, _PENALTY = 4000, 0.3
-_LEAST_DEVIATION = 1e-6
+_ROWS_A_REGRESSION, _ROWS_FOR_PATCHES, _PENALTY = 4000, 128, 0.3
 
 
 class Student(Classifier):
-    """Its `embeddings` are its guess at the teacher's, standardised."""
+    """While it trains, its `embeddings` are its guess at all that follows the teacher's logit."""
 
-    def __init__(self, vit: Vit, taught_width: int) -> None:
+    def __init__(self, vit: Vit, teacher: Vit) -> None:
         super().__init__(vit, nn.Linear(vit.width, 1))
-        self.projection = nn.Linear(vit.width, taught_width)
-        self.mean, self.deviation = (
-            nn.Buffer(torch.zeros(vit.width)),
-            nn.Buffer(torch.ones(vit.width)),
-        )
+        self.projection = nn.Linear(vit.width, teacher.width)
+        self.patch_projection = nn.Linear(vit.token_width, teacher.token_width)
+        self.standardiser = Standardiser(vit.width)
+        self.logit_spread = nn.Buffer(torch.ones(()))
         # Each row is a weight and then a bias. No checkpoint holds them: they come after the last.
         self.probes = nn.Buffer(torch.zeros(0, vit.width + 1), persistent=False)
 
     def forward(self, inputs: Mapping[str, Tensor] | Tensor) -> Outputs:
-        own = self.standardised(inputs)
-        with torch.autocast(own.device.type, enabled=False):
+        embeddings, patches = self.features(inputs)
+        guessed_patches = self.patch_projection(patches).flatten(1) if self.training else None
+        with torch.autocast(embeddings.device.type, enabled=False):
+            own = self.standardiser(embeddings)
             probed = own @ self.probes[:, :-1].T + self.probes[:, -1]
-            logits = torch.cat([self.head(own), probed.clamp(max=0)], 1)
-            return Outputs(logits.amax(1), self.projection(own), None)
+            logits = torch.cat([self.head(own), probed.clamp(max=0)], 1).amax(1)
+            if guessed_patches is None:
+                return Outputs(logits, own, None)
+            return Outputs(logits, torch.cat([self.projection(own), guessed_patches], 1), None)
 
-    def standardised(self, inputs: Mapping[str, Tensor] | Tensor) -> Tensor:
-        return (self.body(inputs).float() - self.mean) / self.deviation
+    def features(self, inputs: Any) -> tuple[Tensor, Tensor]:
+        embeddings, patches = self.body.features(inputs)
+        return embeddings, torch.cat([one.flatten(1, 2) for one in patches], 1)
 
-    @torch.no_grad()
-    def start_from(self, own: Tensor, taught: Tensor) -> None:
-        """The best linear fit, so that early errors don't tear at the pretrained weights."""
-        mean, deviation = own.mean(0), own.std(0).clamp(min=_LEAST_DEVIATION)
-        self.mean.copy_(mean)
-        self.deviation.copy_(deviation)
-        fit = _regression((own - mean) / deviation, taught)
-        for layer, part in (self.head, fit[:1]), (self.projection, fit[1:]):
-            layer.weight.copy_(part[:, :-1])
-            layer.bias.copy_(part[:, -1])
-
-    def add_probe(self, standardised: Tensor, labels: Tensor, spread: float) -> None:
-        """Its logits on these rows get the deviation `spread`."""
+    def add_probe(self, standardised: Tensor, labels: Tensor) -> None:
+        """Its logits on these rows are spread as widely as the teacher's."""
         probe = _regression(standardised, 2 * labels[:, None] - 1)
-        probe *= spread / (standardised @ probe[0, :-1]).std().clamp(min=_LEAST_DEVIATION)
-        self.probes = torch.cat([self.probes, probe.to(self.probes)])
+        probe /= (standardised @ probe[0, :-1]).std().clamp(min=LEAST_DEVIATION)
+        self.probes = torch.cat([self.probes, probe.to(self.probes) * self.logit_spread])
 
     @torch.no_grad()
     def plain_head(self) -> nn.Linear:
         """The head and the probes, with the standardising folded in."""
-        head = nn.Linear(len(self.mean), 1 + len(self.probes))
-        head.weight.copy_(torch.cat([self.head.weight, self.probes[:, :-1]]) / self.deviation)
-        head.bias.copy_(torch.cat([self.head.bias, self.probes[:, -1]]) - head.weight @ self.mean)
+        mean, deviation = self.standardiser.mean, self.standardiser.deviation
+        head = nn.Linear(len(mean), 1 + len(self.probes))
+        head.weight.copy_(torch.cat([self.head.weight, self.probes[:, :-1]]) / deviation)
+        head.bias.copy_(torch.cat([self.head.bias, self.probes[:, -1]]) - head.weight @ mean)
         return head
 
 
 def _regression(rows: Tensor, targets: Tensor) -> Tensor:
     """For each column of `targets`, a ridge regression's weights and then its bias."""
-    fit = Ridge(_PENALTY * len(rows)).fit(rows.numpy(), targets.numpy())
+    fit = Ridge(_PENALTY * len(rows)).fit(rows.cpu().numpy(), targets.cpu().numpy())
     return torch.tensor(np.column_stack([np.atleast_2d(fit.coef_), fit.intercept_]))
+
+
+def _regress(layer: nn.Linear, rows: Tensor, targets: Tensor) -> None:
+    fit = _regression(rows.flatten(0, -2), targets.flatten(0, -2))
+    layer.load_state_dict({"weight": fit[:, :-1], "bias": fit[:, -1]})
 
 
 class StudentLearner(DeepLearner):
     settings: StudentSettings
 
     def __init__(self, settings: StudentSettings, run: Run) -> None:
-        self._teacher = Model.load(settings.teacher, threads=1)
-        constants = onnx.load_model_from_string(self._teacher.content).graph.initializer
-        head = {one.name: numpy_helper.to_array(one) for one in constants if "head." in one.name}
-        if self._teacher.card.inputs != run.inputs or "head.weight" not in head:
-            raise RecipeError(
-                f"learner.teacher: {self._teacher.origin} must be a deep model with this recipe's "
-                "inputs. Start from the recipe that trained it."
-            )
-        self._weight, self._bias = head["head.weight"], head["head.bias"]
+        model = Model.load(settings.teacher, threads=1)
         self.vit = load_vit(settings, run, settings.size)
+        self._teacher = Teacher(model, run, self.vit)
+        start_from(settings, self.vit, nn.Linear(self.vit.width, 1))
         self.vit.blocks.requires_grad_(True)
         self.vit.last_norm.requires_grad_(True)
-        self._student = Student(self.vit, len(self._weight))
+        self._student = Student(self.vit, self._teacher.vit)
         torch.manual_seed(run.seed)
         super().__init__(settings, run, self._student)
         self.attention = attention_layout(self.vit)
         if settings.augmentation.enabled:
             self.augmentation = settings.augmentation
         self._loss = self._distance
+        self._numbers = number_type(settings.precision, self.device)
         # No checkpoint serves another teacher.
-        self._digest = hashlib.sha256(f"{self._digest} {self._teacher.sha256}".encode()).hexdigest()
+        self._digest = hashlib.sha256(f"{self._digest} {model.sha256}".encode()).hexdigest()
 
     def fit(self, train: Examples, validation: Examples | None) -> None:
         if missing := set(self.settings.probed_types) - set(train.attack_types.tolist()):
@@ -126,42 +118,56 @@ class StudentLearner(DeepLearner):
             attacks = self._some(train.attack_types == name, _ROWS_A_REGRESSION // 2)
             others = attacks - 1 if train.paired else self._some(train.labels == 0, len(attacks))
             rows = train.take(np.concatenate([attacks, others]))
-            own = self._applied(self._student.standardised, rows)
-            self._student.add_probe(own, torch.tensor(rows.labels).float(), self._logit_spread)
+            own = self._applied(lambda batch: self._student(batch).embeddings, rows)
+            self._student.add_probe(own.cpu(), torch.tensor(rows.labels).float())
 
     def _some(self, wanted: np.ndarray, count: int) -> np.ndarray:
         return np.random.default_rng(self.run.seed).permutation(np.flatnonzero(wanted))[:count]
 
     def _applied(self, network: Callable[[Any], Tensor], rows: Examples) -> Tensor:
-        self._student.to(self.device)
-        numbers = number_type(self.settings.precision, self.device)
-        return apply_to_all(network, rows.inputs, self.settings.batch_size, self.device, numbers)
+        self._student.to(self.device).eval()
+        batch_size = self.settings.batch_size
+        return apply_to_all(network, rows.inputs, batch_size, self.device, self._numbers).to(
+            self.device
+        )
 
-    def _targets(self, train: Examples) -> Targets:
-        embeddings = torch.from_numpy(self._teacher_embeddings(train))
-        logits = embeddings @ torch.tensor(self._weight) + torch.tensor(self._bias)
-        deviation = embeddings.std(0).clamp(min=_LEAST_DEVIATION)
-        taught = torch.cat([logits, (embeddings - embeddings.mean(0)) / deviation], 1)
-        self._logit_spread = max(logits.std().item(), _LEAST_DEVIATION**0.5)
-        rows = self._some(np.ones(len(train)), _ROWS_A_REGRESSION)
-        self._student.start_from(self._applied(self.vit, train.take(rows)), taught[rows])
-        return super()._targets(train)._replace(taught=taught)
+    @torch.no_grad()
+    def _teaching(self, train: Examples) -> Teaching:
+        """The heads start as the best linear fit, so that early errors don't tear at the
+        pretrained weights."""
+        student, teacher = self._student, self._teacher.to(self.device).eval()
 
-    def _teacher_embeddings(self, train: Examples) -> np.ndarray:
-        """They take as long as several epochs, so they are kept for a run that resumes."""
-        path = self._checkpoint_folder / "teacher.npy"
-        if path.is_file():
-            return np.load(path)
-        embeddings = embed_rows(self._teacher, train, np.arange(len(train)), "Asking the teacher")
-        content = io.BytesIO()
-        np.save(content, embeddings)
-        write_atomically(path, content.getvalue())
-        return embeddings
+        def both(part: int, count: int) -> tuple[Tensor, Tensor]:
+            rows = train.take(self._some(np.ones(len(train)), count))
+            return (
+                self._applied(lambda batch: student.features(batch)[part], rows),
+                self._applied(lambda batch: teacher.features(batch)[part], rows),
+            )
+
+        own, taught = both(0, _ROWS_A_REGRESSION)
+        own, logits = student.standardiser.fit(own), teacher.logits(taught)
+        student.logit_spread.copy_(logits.std().clamp(min=LEAST_DEVIATION**0.5))
+        _regress(student.head, own, logits)
+        _regress(student.projection, own, teacher.of_embeddings.fit(taught))
+        own, taught = both(1, _ROWS_FOR_PATCHES)
+        _regress(student.patch_projection, own, teacher.of_patches.fit(taught))
+        teacher.train()
+        return self._teach
+
+    @torch.no_grad()
+    def _teach(self, inputs: Mapping[str, Tensor]) -> tuple[Mapping[str, Tensor], Tensor]:
+        inputs = mix(inputs, self.settings.mixing)
+        with torch.autocast(self.device.type, self._numbers, self._numbers != torch.float32):
+            return inputs, self._teacher(inputs)
 
     def _distance(self, outputs: Outputs, targets: Targets) -> Tensor:
-        logits = (outputs.logits - targets.taught[:, 0]).square().mean() / self._logit_spread**2
-        embeddings = (outputs.embeddings - targets.taught[:, 1:]).square().mean()
-        return embeddings + self.settings.logit_weight * logits
+        logits = (outputs.logits - targets.taught[:, 0]) / self._student.logit_spread
+        errors, width = (
+            (outputs.embeddings - targets.taught[:, 1:]).square(),
+            self._teacher.vit.width,
+        )
+        embeddings, patches = errors[:, :width].mean(), errors[:, width:].mean()
+        return embeddings + patches + self.settings.logit_weight * logits.square().mean()
 
     def to_onnx(self) -> onnx.ModelProto:
         return vit_graph(self.vit, self._student.cpu().plain_head())

@@ -5,6 +5,7 @@ same adapters and the same lean export.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -98,16 +99,34 @@ class Vit(nn.Module):
         self.blocks = nn.Sequential(*blocks)
         self.last_norm = last_norm
         self.with_mean = with_mean
-        self.width = len(last_norm.weight) * len(stems) * (2 if with_mean else 1)
+        self.token_width = len(last_norm.weight)
+        self.width = self.token_width * len(stems) * (2 if with_mean else 1)
+        self.compiled = False
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        parts = []
+        return self.features(inputs)[0]
+
+    def features(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """The embeddings, and each input's patch tokens as N x grid x grid x token width."""
+        parts, patches = [], []
         for name, stem in zip(self.input_names, self.stems, strict=True):
             tokens = self.last_norm(self.encode(stem(inputs[name])))
             parts.append(tokens[:, 0])
+            patches.append(tokens[:, stem.leading_tokens :].unflatten(1, (stem.grid, stem.grid)))
             if self.with_mean:
-                parts.append(tokens[:, stem.leading_tokens :].mean(1))
-        return torch.cat(parts, 1)
+                parts.append(patches[-1].mean((1, 2)))
+        return torch.cat(parts, 1), patches
 
     def encode(self, tokens: Tensor) -> Tensor:
-        return self.blocks(self.first_norm(tokens) if self.first_norm else tokens)
+        tokens = self.first_norm(tokens) if self.first_norm else tokens
+        # Only while training: every other size of batch would be compiled anew.
+        run = _compiled_block() if self.compiled and self.training else Block.__call__
+        for block in self.blocks:
+            tokens = run(block, tokens)
+        return tokens
+
+
+@cache
+def _compiled_block() -> Callable[[Block, Tensor], Tensor]:
+    """All blocks share it, so compiling takes seconds rather than minutes."""
+    return torch.compile(Block.forward, dynamic=False)

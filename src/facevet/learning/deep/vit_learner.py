@@ -29,7 +29,21 @@ def load_vit(settings: VitSettings, run: Run, size: int | None = None) -> Vit:
     vit = load_backbone(settings.backbone, sizes, settings.embedding == "class_and_mean")
     for stem, spec in zip(vit.stems, run.inputs.values(), strict=True):
         stem.input_size = spec.size
+    vit.compiled = settings.compile
     return vit
+
+
+def start_from(settings: ProbeSettings, vit: Vit, head: nn.Linear) -> None:
+    """Take over the weights of `learner.start`, if the recipe names one."""
+    if not settings.start:
+        return
+    earlier = Model.load(settings.start, threads=1).card.recipe.get("learner")
+    if not isinstance(earlier, dict) or earlier.get("backbone") != settings.backbone:
+        raise RecipeError(
+            f"learner.start: {settings.start} was not trained on {settings.backbone}. "
+            "Set learner.backbone to the one in its recipe."
+        )
+    load_weights(vit, head, float_weights(onnx.load(model_path(settings.start))))
 
 
 def attention_layout(vit: Vit) -> AttentionLayout:
@@ -46,8 +60,7 @@ class VitLearner(DeepLearner):
         # A random start would outweigh what a short fit at a small learning rate can learn.
         for value in head.parameters():
             nn.init.zeros_(value)
-        if settings.start:
-            self._start_from(settings.start, settings.backbone, head)
+        start_from(settings, self.vit, head)
         torch.manual_seed(run.seed)
         if isinstance(settings, LoraSettings):
             add_adapters(self.vit, settings)
@@ -65,15 +78,6 @@ class VitLearner(DeepLearner):
             trained = self.classifier.trainable()
             for name, value in before.items():
                 trained[name].data.lerp_(value.to(trained[name]), 1 - self.settings.update_share)
-
-    def _start_from(self, start: str, backbone: str, head: nn.Linear) -> None:
-        earlier = Model.load(start, threads=1).card.recipe.get("learner")
-        if not isinstance(earlier, dict) or earlier.get("backbone") != backbone:
-            raise RecipeError(
-                f"learner.start: {start} was not trained on {backbone}. "
-                "Set learner.backbone to the one in its recipe."
-            )
-        load_weights(self.vit, head, float_weights(onnx.load(model_path(start))))
 
     def to_onnx(self) -> onnx.ModelProto:
         return vit_graph(self.vit, self.classifier.cpu().head)

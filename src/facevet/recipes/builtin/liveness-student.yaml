@@ -1,11 +1,11 @@
 # The bundled liveness model's first stage, distilled from it on synthetic rows.
 extends: vit-student
-covers: [print, screen]
+covers: [print, paper_mask, screen]
 pooling: {rule: worst_window, window_seconds: 2}
 seed: 1
 synthesis:
   attacks: presentation
-  rows: 18000
+  rows: 64000
   frames_per_video: 8
   backgrounds: rooms
   devices: devices.csv
@@ -19,9 +19,15 @@ synthesis:
     mask: 12
     glossy mask: 18
 learner:
-  size: 126
-  epochs: 2
-  precision: fastest
+  size: 112
+  epochs: 20
+  batch_size: 256
+  learning_rate: 1.0e-4
+  head_learning_rate: 2.0e-4
+  precision: bf16
+  compile: true
+  mixing: 0.25
+  augmentation: {colour: 0.2, zoom: 0.35}
   # Without it, a masked person in a real room can look as live as most live people do.
   probed_types: [paper_mask]
 validation: {share: 0}
@@ -37,4 +43,4 @@ card:
 profiles:
   quick:
     synthesis: {rows: 400}
-    learner: {precision: auto}
+    learner: {batch_size: 32, precision: auto, compile: false}

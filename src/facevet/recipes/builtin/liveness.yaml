@@ -2,7 +2,7 @@
 # The bundled file was given liveness-student as its first_stage.
 method: vit-probe
 task: liveness
-covers: [print, screen]
+covers: [print, paper_mask, screen]
 inputs:
   # Wide, since the edge of a screen is the surest cue and often lies far from the face.
   face: {crop: square, scale: 4, size: 196, colour: rgb, resize: area}

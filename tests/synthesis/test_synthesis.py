@@ -97,7 +97,7 @@ def test_a_widened_scene_has_more_room_and_the_same_one_face(scene):
     assert found.box.centre == pytest.approx(wide.face.box.centre, abs=8)
 
 
-@given(seed=seeds, kind=st.sampled_from(list(swaps.KINDS)))
+@given(seed=seeds, kind=st.sampled_from(list(swaps.SWAP_KINDS)))
 def test_a_swap_changes_the_face_and_leaves_its_surroundings(scene, gallery, seed, kind):
     chance = Chance(seed)
     view = view_of(scene, 2.2, 160, chance)

@@ -31,6 +31,7 @@ from facevet.synthesis.drawing import presentation_shot, swap_shot
 from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.presentation import Props
 from facevet.synthesis.scenes import scene_around
+from facevet.synthesis.swaps import SWAP_KINDS, Swap
 
 FRAMES_A_CLASS = 100
 _FRAMES_A_VIDEO = 40
@@ -196,7 +197,8 @@ def _augmentations(
     gallery = Gallery([scene, scene]) if TASKS[card.task].synthesis == "swap" else None
     for kind in (Kind.AUGMENTED, Kind.SYNTHETIC) if label == "bona_fide" else (Kind.AUGMENTED,):
         if gallery:
-            shot = swap_shot(scene, kind == Kind.SYNTHETIC, context, gallery, chance, scene)
+            swap = Swap(chance.pick(list(SWAP_KINDS))) if kind == Kind.SYNTHETIC else None
+            shot = swap_shot(scene, swap, context, gallery, chance, scene)
         else:
             shot = presentation_shot(scene, kind == Kind.SYNTHETIC, context, props, chance)
         yield _Row(kind, shot.inputs(card.inputs))

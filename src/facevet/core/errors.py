@@ -2,7 +2,7 @@
 
 _EXTRAS = {
     "cluster": {"cryptography", "dask", "dask_jobqueue", "distributed"},
-    "deep": {"lightning", "safetensors", "tensorboard", "torch", "transformers"},
+    "deep": {"diffusers", "lightning", "safetensors", "tensorboard", "torch", "transformers"},
     "features": {"llvmlite", "numba", "pywt"},
     "postgres": {"psycopg"},
     "serve": {

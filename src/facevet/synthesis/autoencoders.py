@@ -106,20 +106,12 @@ def fit_autoencoder(network: Autoencoder, faces: Tensor, steps: int, numbers: to
     """`faces` are N x side x side x 3 levels, on the network's device."""
     design, device = network.design, faces.device
     critic = _Critic().to(device, memory_format=torch.channels_last)
-    optimisers = [
-        torch.optim.Adam(one.parameters(), _LEARNING_RATE, (0.5, 0.99), fused=True)
-        for one in (network, critic)
-    ]
-
-    def descend(optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None:
-        [group] = optimiser.param_groups
-        group["lr"] = rate
-        optimiser.zero_grad()
-        loss.backward(inputs=group["params"])
-        optimiser.step()
-
+    own_weights, critic_weights = list(network.parameters()), list(critic.parameters())
+    groups = [{"params": own_weights}, {"params": critic_weights}]
+    optimiser = torch.optim.Adam(groups, _LEARNING_RATE, (0.5, 0.99), fused=device.type != "mps")
     for step in track(range(steps), "Learning to redraw faces", steps):
-        rate = _LEARNING_RATE * min(1, 3 * (1 - step / steps))
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 3 * (1 - step / steps))
+        optimiser.zero_grad()
         chosen = torch.randint(len(faces), (min(_BATCH, len(faces)),), device=device)
         real = scaled(_varied(as_planes(faces[chosen])), design.size)
         is_adversarial = design.adversarial and step >= _PLAIN_SHARE * steps
@@ -135,11 +127,9 @@ def fit_autoencoder(network: Autoencoder, faces: Tensor, steps: int, numbers: to
                 loss -= 0.7 * of_drawn.mean()
                 hinge = (1 - of_real).relu().mean() + (1 + of_drawn).relu().mean()
         if is_adversarial:
-            optimisers[1].zero_grad()
-            hinge.backward(inputs=list(critic.parameters()), retain_graph=True)
-        descend(optimisers[0], loss, rate)
-        if is_adversarial:
-            optimisers[1].step()
+            hinge.backward(inputs=critic_weights, retain_graph=True)
+        loss.backward(inputs=own_weights)
+        optimiser.step()
     network.eval()
 
 

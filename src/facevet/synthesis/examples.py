@@ -27,8 +27,7 @@ from facevet.synthesis.scenes import Scene, aligned_face, scenes_of, with_person
 from facevet.synthesis.screens import Device
 from facevet.synthesis.settings import REDRAWN_KINDS, Synthesis
 from facevet.synthesis.shares import Pair, draw_pairs
-from facevet.synthesis.swaps import KINDS as SWAP_KINDS
-from facevet.synthesis.swaps import Swap
+from facevet.synthesis.swaps import SWAP_KINDS, Swap
 from facevet.tables import read_table
 
 if TYPE_CHECKING:
@@ -151,7 +150,7 @@ def _with_swaps(
     kinds = [
         draw_kind(settings.swaps or SWAP_KINDS, chance) if one.synthetic else None for one in orders
     ]
-    redrawn = {}
+    redrawn: dict[tuple[int, str], Pixels] = {}
     for kind in REDRAWN_KINDS:
         scenes = {
             id(one.scene): one.scene for one, own in zip(orders, kinds, strict=True) if own == kind

@@ -42,7 +42,7 @@ class Redrawer:
         folder: Path,
     ) -> None:
         self._device = choose_device(device)
-        on_cuda = self._device.type == "cuda"
+        on_cuda = self._device.type == "cuda"  # Where "fastest" is fp16, which needs loss scaling.
         self._numbers = torch.bfloat16 if on_cuda else number_type("fastest", self._device)
         self._vae = _load_vae(settings.vae).to(self._device) if "vae" in kinds else None
         faces = np.stack(people)
@@ -79,7 +79,7 @@ class Redrawer:
         return redrawn
 
     def _through(self, kind: str, faces: Tensor, chance: Chance) -> Tensor:
-        if kind == "vae":
+        if kind == "vae" and self._vae:
             return self._vae(scaled(faces, chance.pick(_VAE_SIZES))).sample
         network = self._networks[kind]
         if kind == "restorer":

@@ -20,7 +20,7 @@ from facevet.synthesis.gallery import Gallery
 from facevet.synthesis.scenes import Scene, with_aligned_face
 from facevet.synthesis.settings import SwapKind
 
-KINDS: dict[SwapKind, float] = {
+SWAP_KINDS: dict[SwapKind, float] = {
     "self-blend": 1,
     "lookalike": 1,
     "linear autoencoder": 1,

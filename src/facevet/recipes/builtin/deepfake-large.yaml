@@ -1,7 +1,7 @@
 # The most accurate face-swap model: DINOv2-large, tuned on faces that networks redrew. It needs a GPU.
 extends: deepfake
 synthesis:
-  rows: 96000
+  rows: 64000
   swaps:
     self-blend: 1
     lookalike: 1
@@ -16,7 +16,7 @@ learner:
   rank: 4
   epochs: 1
   batch_size: 64
-  learning_rate: 4.0e-4
+  learning_rate: 3.5e-4
   head_learning_rate: 1.0e-3
   warmup: 0.05
   precision: bf16

@@ -22,7 +22,7 @@ quality:
 seed: 1
 synthesis:
   attacks: swap
-  rows: 144000
+  rows: 128000
   frames_per_video: 16
   # Few from the restorer and the VAE, whose traces a small model confuses with a video codec's.
   swaps:
@@ -38,7 +38,7 @@ learner:
   teacher: deepfake-large.onnx
   size: 168
   logit_weight: 1
-  epochs: 6
+  epochs: 7
   batch_size: 128
   learning_rate: 6.0e-5
   head_learning_rate: 2.0e-4

@@ -5,7 +5,7 @@ pooling: {rule: worst_window, window_seconds: 2}
 seed: 1
 synthesis:
   attacks: presentation
-  rows: 64000
+  rows: 48128
   frames_per_video: 8
   backgrounds: rooms
   devices: devices.csv
@@ -20,7 +20,7 @@ synthesis:
     glossy mask: 18
 learner:
   size: 112
-  epochs: 20
+  epochs: 22
   batch_size: 256
   learning_rate: 1.0e-4
   head_learning_rate: 2.0e-4

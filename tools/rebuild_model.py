@@ -28,25 +28,23 @@ from facevet.datasets.manifests import BOX_COLUMNS
 from facevet.faces.detection import detect_faces
 from facevet.faces.quality import measure_quality
 from facevet.faces.tones import apparent_tone
+from facevet.learning.deep.checkpoints import read_checkpoint, write_checkpoint
 from facevet.learning.model_file import set_first_stage
 from facevet.media.images import read_image
-from facevet.pipeline.model import Model, model_path
+from facevet.pipeline.model import BUNDLED, Model, model_path
 from facevet.protocols import group_ids
 from facevet.synthesis.examples import CORNER_COLUMNS
 from facevet.tables import write_table
+from facevet.training.outputs import outputs_folder
 
 Row = dict[str, object]
 
 COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight", *BOX_COLUMNS]
 CHOSEN = tomllib.loads(Path(__file__).with_name("liveness_faces.toml").read_text())
 SORTED = tomllib.loads(Path(__file__).with_name("swap_faces.toml").read_text())
-CASCADE = (
-    "first_stage={model: liveness-student.onnx, share: 0.25, margin: 0.75}",
-    "weight_levels=40",
-)
+CASCADE = "first_stage={model: liveness-student.onnx, share: 0.25, margin: 0.75}"
+LEVELS = "weight_levels=40"
 """With more levels, the three networks would not fit in a wheel of 100 MB."""
-SWAP_START = "deepfake-0.1.0.onnx"
-"""What this command builds in release 0.1.0. The swap model continues from it."""
 SWAP_BENCHMARK = Path(__file__).resolve().parents[1] / "benchmarks" / "swaps.py"
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
 SDFVD_CLIPS = set(range(1, 36)) - {10}
@@ -78,15 +76,18 @@ def main() -> None:
         run("-m", "facevet", "train", recipe, *manifests, *out, *changes)
 
     if task == "liveness":
-        train(task)
+        train(task, LEVELS)
         train("liveness-student", f"learner.teacher={built}")
-        train(task, *CASCADE)
+        train(task, LEVELS, CASCADE)
     else:
-        shutil.copyfile(options.downloads / SWAP_START, options.work / SWAP_START)
-        train(task, f"learner.start={SWAP_START}")
-        development = options.downloads.absolute() / "development"
-        run(SWAP_BENCHMARK, built, development, "deepfake-sdfvd.csv", "--settle", built)
+        train("deepfake-large")
+        train("deepfake-student", f"name={task}")
+        sets = options.downloads.absolute() / "development", "deepfake-sdfvd.csv"
+        run(SWAP_BENCHMARK, "deepfake-student.onnx", *sets, "--settle", built)
+        run(SWAP_BENCHMARK, "deepfake-large.onnx", *sets, "--settle", "deepfake-large.onnx")
+        bundle_adapters(options.work / "deepfake-large.onnx")
     bundle(options.work / built)
+    run(Path(__file__).resolve().with_name("record_digests.py"))
 
 
 def bundle(built: Path) -> None:
@@ -96,6 +97,16 @@ def bundle(built: Path) -> None:
         path.with_stem(f"{path.stem}-first-stage").write_bytes(model.first_stage.content)
         set_first_stage(graph, None)
     onnx.save(graph, path)
+
+
+def bundle_adapters(built: Path) -> None:
+    """What `facevet build` needs: the card, and the last checkpoint in half precision."""
+    card = Model.load(built).card
+    (BUNDLED / f"{built.stem}.json").write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
+    checkpoints = outputs_folder(built).glob("checkpoints/*/epoch=*")
+    header, tensors = read_checkpoint(max(checkpoints, key=lambda path: path.stat().st_mtime))
+    halved = {name: value.half() if value.ndim > 2 else value for name, value in tensors.items()}
+    write_checkpoint(BUNDLED / f"{built.stem}.safetensors", header, halved)
 
 
 def gather(task: Task, downloads: Path, work: Path) -> list[str]:

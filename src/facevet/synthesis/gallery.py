@@ -85,6 +85,4 @@ def _aligned(view: View) -> Canvas:
 
 def _placed(face: Canvas, view: View) -> Canvas:
     matrix = alignment(view.face, _ALIGNED.model_copy(update={"size": len(face)}))
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-    size = view.side, view.side
-    return cv2.warpAffine(face, matrix, size, view.picture.copy(), flags, cv2.BORDER_TRANSPARENT)
+    return paint.pasted(face, matrix, view.picture)

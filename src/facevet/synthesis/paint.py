@@ -100,6 +100,15 @@ def oval(side: int, centre: Point, half_width: float, half_height: float) -> Can
     return polygon(side, outline + centre)
 
 
+def pasted(part: np.ndarray, matrix: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """The picture with `part` put where `matrix` took it from."""
+    size, back = picture.shape[1::-1], cv2.WARP_INVERSE_MAP
+    # With BORDER_TRANSPARENT, OpenCV 5 also writes to the picture's last few columns.
+    spread = cv2.warpAffine(part, matrix, size, None, back | cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    covered = cv2.warpAffine(np.ones(part.shape[:2], np.uint8), matrix, size, flags=back)
+    return cv2.copyTo(spread, covered, picture.copy())
+
+
 def displaced(picture: Canvas, across: Canvas, down: Canvas) -> Canvas:
     x, y = grid(len(picture))
     return cv2.remap(picture, x + across, y + down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)

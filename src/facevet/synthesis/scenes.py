@@ -12,6 +12,7 @@ from facevet.media.sampling import Sampling
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.crops import alignment
 from facevet.pipeline.stream import sample_faces
+from facevet.synthesis import paint
 
 _ALIGNED = InputSpec(crop="aligned", size=8, colour="rgb", resize="area")
 """Asking the stream for this crop makes it find the landmarks of a stated box."""
@@ -63,10 +64,7 @@ def aligned_face(scene: Scene) -> Pixels:
 
 def with_aligned_face(scene: Scene, face: Pixels) -> Scene:
     """The scene with that square put back."""
-    matrix, size = alignment(scene.face, _REDRAWN), scene.pixels.shape[1::-1]
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-    pixels = cv2.warpAffine(face, matrix, size, scene.pixels.copy(), flags, cv2.BORDER_TRANSPARENT)
-    return replace(scene, pixels=pixels)
+    return replace(scene, pixels=paint.pasted(face, alignment(scene.face, _REDRAWN), scene.pixels))
 
 
 def widened(scene: Scene) -> Scene:

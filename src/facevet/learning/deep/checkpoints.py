@@ -107,13 +107,13 @@ class Checkpoints:
         self._optimiser_file = folder / "optimiser.safetensors"
 
     def save(self, header: Header, state: Mapping[str, Tensor], optimiser: OptimiserState) -> None:
-        _write(self._path(header.epochs[-1]), header, state)
+        write_checkpoint(self._path(header.epochs[-1]), header, state)
         moments = {
             f"{index}.{name}": value
             for index, values in optimiser.items()
             for name, value in values.items()
         }
-        _write(self._optimiser_file, header, moments)
+        write_checkpoint(self._optimiser_file, header, moments)
 
     def interrupted(self) -> tuple[Checkpoint, OptimiserState] | None:
         """The last epoch that was saved whole."""
@@ -166,6 +166,6 @@ class Checkpoints:
         return checkpoint if checkpoint.header.fingerprint == self._fingerprint else None
 
 
-def _write(path: Path, header: Header, tensors: Mapping[str, Tensor]) -> None:
+def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, Tensor]) -> None:
     on_cpu = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
     write_atomically(path, safetensors.torch.save(on_cpu, {_KEY: header.model_dump_json()}))

@@ -11,12 +11,13 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import onnx
+import torch
 from find_screens import find_screen
 from PIL import Image
 
@@ -31,7 +32,7 @@ from facevet.faces.tones import apparent_tone
 from facevet.learning.deep.checkpoints import read_checkpoint, write_checkpoint
 from facevet.learning.model_file import set_first_stage
 from facevet.media.images import read_image
-from facevet.pipeline.model import BUNDLED, Model, model_path
+from facevet.pipeline.model import Model, model_path
 from facevet.protocols import group_ids
 from facevet.synthesis.examples import CORNER_COLUMNS
 from facevet.tables import write_table
@@ -42,10 +43,13 @@ Row = dict[str, object]
 COLUMNS = ["path", "label", "attack_type", "subject", "recording", "split", "weight", *BOX_COLUMNS]
 CHOSEN = tomllib.loads(Path(__file__).with_name("liveness_faces.toml").read_text())
 SORTED = tomllib.loads(Path(__file__).with_name("swap_faces.toml").read_text())
-CASCADE = "first_stage={model: liveness-student.onnx, share: 0.25, margin: 0.75}"
+CASCADE = "first_stage={model: liveness-student.onnx, share: 0.15, margin: 0.35, bpcer: 0.005}"
 LEVELS = "weight_levels=40"
 """With more levels, the three networks would not fit in a wheel of 100 MB."""
-SWAP_BENCHMARK = Path(__file__).resolve().parents[1] / "benchmarks" / "swaps.py"
+SWAP_START = "deepfake-0.1.0.onnx"
+"""What this command builds in release 0.1.0. The small swap model continues from it."""
+ROOT = Path(__file__).resolve().parents[1]
+SWAP_BENCHMARK = ROOT / "benchmarks" / "swaps.py"
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
 SDFVD_CLIPS = set(range(1, 36)) - {10}
 # Each task sees more of the tones that it would otherwise stop more often.
@@ -70,24 +74,26 @@ def main() -> None:
     def run(*arguments: object) -> None:
         subprocess.run([sys.executable, *map(str, arguments)], cwd=options.work, check=True)
 
-    def train(recipe: str, *settings: str) -> None:
+    def train(recipe: str, *settings: str, data: Sequence[str] = manifests) -> None:
         changes = [word for setting in settings for word in ("--set", setting)]
         out = "--out", f"{recipe}.onnx", "--overwrite"
-        run("-m", "facevet", "train", recipe, *manifests, *out, *changes)
+        run("-m", "facevet", "train", recipe, *data, *out, *changes)
 
     if task == "liveness":
         train(task, LEVELS)
         train("liveness-student", f"learner.teacher={built}")
         train(task, LEVELS, CASCADE)
     else:
+        shutil.copyfile(options.downloads / SWAP_START, options.work / SWAP_START)
+        without_phones = [name for name in manifests if "phones" not in name]
+        train(task, f"learner.start={SWAP_START}", data=without_phones)
         train("deepfake-large")
-        train("deepfake-student", f"name={task}")
         sets = options.downloads.absolute() / "development", "deepfake-sdfvd.csv"
-        run(SWAP_BENCHMARK, "deepfake-student.onnx", *sets, "--settle", built)
-        run(SWAP_BENCHMARK, "deepfake-large.onnx", *sets, "--settle", "deepfake-large.onnx")
+        for model in built, "deepfake-large.onnx":
+            run(SWAP_BENCHMARK, model, *sets, "--settle", model)
         bundle_adapters(options.work / "deepfake-large.onnx")
     bundle(options.work / built)
-    run(Path(__file__).resolve().with_name("record_digests.py"))
+    run(ROOT / "tools" / "record_digests.py")
 
 
 def bundle(built: Path) -> None:
@@ -100,13 +106,17 @@ def bundle(built: Path) -> None:
 
 
 def bundle_adapters(built: Path) -> None:
-    """What `facevet build` needs: the card, and the last checkpoint in half precision."""
+    """What `facevet build` needs: the card, and the last checkpoint in fewer bits."""
     card = Model.load(built).card
-    (BUNDLED / f"{built.stem}.json").write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
+    (ROOT / "models" / f"{built.stem}.json").write_text(
+        card.model_dump_json(indent=2) + "\n", "utf-8"
+    )
     checkpoints = outputs_folder(built).glob("checkpoints/*/epoch=*")
     header, tensors = read_checkpoint(max(checkpoints, key=lambda path: path.stat().st_mtime))
-    halved = {name: value.half() if value.ndim > 2 else value for name, value in tensors.items()}
-    write_checkpoint(BUNDLED / f"{built.stem}.safetensors", header, halved)
+    # An adapter's A has larger values than its B, and loses only 4% of them in one byte.
+    types = {".a": torch.float8_e4m3fn, ".b": torch.float16}
+    rounded = {name: value.to(types.get(name[-2:], value.dtype)) for name, value in tensors.items()}
+    write_checkpoint(ROOT / "models" / f"{built.stem}.safetensors", header, rounded)
 
 
 def gather(task: Task, downloads: Path, work: Path) -> list[str]:

@@ -120,7 +120,7 @@ class ModelCard(Strict):
         return self.with_thresholds(self.accept_below, max(self.reject_from, self.overrule_from))
 
 
-def parse_card(text: str, origin: str) -> ModelCard:
+def parse_card(text: str | bytes, origin: str) -> ModelCard:
     try:
         fields = json.loads(text)
         version = fields.get("format_version") if isinstance(fields, dict) else None

@@ -1,30 +1,39 @@
-"""Building a model that is too large to ship, from its published backbone and our adapters.
-
-The package holds its last checkpoint, in half precision, and its card.
-"""
+"""Building a model that is too large to ship, from its published backbone and a checkpoint."""
 
 from pathlib import Path
 
 from facevet.core.errors import ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
+from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.model_file import check_destination, serialise
 from facevet.learning.quantising import quantise
 from facevet.pipeline.card import ModelCard, parse_card
-from facevet.pipeline.model import BUNDLED
 from facevet.recipes.checkpoints import restore
 
 
 def build(
-    name: str, out: str | Path, backbone: str | None = None, *, overwrite: bool = False
+    checkpoint: str | Path, out: str | Path, backbone: str | None = None, *, overwrite: bool = False
 ) -> ModelCard:
-    """`backbone` is a folder with a copy of the pretrained weights, which are else downloaded."""
-    checkpoints = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
-    if name not in checkpoints:
-        raise ModelError(f"{name[:40]!r} can't be built. Choose {' or '.join(checkpoints)}.")
-    out, card_file = Path(out), checkpoints[name].with_suffix(".json")
+    """The model's card lies beside the checkpoint, as JSON of the same name.
+
+    `backbone` is a folder with a copy of the pretrained weights, which are else downloaded.
+    """
+    checkpoint, out = Path(checkpoint), Path(out)
     check_destination(out)
     refuse_to_replace(out, overwrite)
-    card = parse_card(card_file.read_text(encoding="utf-8"), str(card_file))
-    recipe, learner = restore(checkpoints[name], backbone)
-    write_atomically(out, serialise(quantise(learner.to_onnx(), recipe.weight_levels), card))
+    card = _card_of(checkpoint)
+    recipe, learner = restore(checkpoint, backbone)
+    graph = learner.to_onnx()
+    graph = quantise(graph, recipe.weight_levels) if recipe.quantise else graph
+    write_atomically(out, serialise(graph, card))
+    return card
+
+
+def _card_of(checkpoint: Path) -> ModelCard:
+    trained, path = read_checkpoint(checkpoint).header.recipe, checkpoint.with_suffix(".json")
+    if not path.is_file():
+        raise ModelError(f"{checkpoint} needs its card beside it, as {path.name}.")
+    card = parse_card(path.read_bytes(), str(path))
+    if any(card.recipe.get(key) != trained.get(key) for key in ("inputs", "learner")):
+        raise ModelError(f"{path} is the card of another model than {checkpoint.name}.")
     return card

@@ -1,5 +1,6 @@
 """`facevet build`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,9 @@ from facevet.cli.terminal import printable
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The model: deepfake-large.")],
+    checkpoint: Annotated[
+        Path, typer.Argument(help="Such as models/deepfake-large.safetensors, in facevet's folder.")
+    ],
     out: NewModel,
     backbone: Annotated[
         str | None,
@@ -17,8 +20,8 @@ def command(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Build a model that is too large to ship. Its backbone (1.2 GB) is downloaded once."""
+    """Build a model that is too large to ship, from a checkpoint and a downloaded backbone."""
     from facevet.training.building import build
 
-    build(name, out, backbone, overwrite=overwrite)
+    build(checkpoint, out, backbone, overwrite=overwrite)
     typer.echo(printable(f"Wrote {out}. Name it with --model."))

@@ -14,6 +14,7 @@ synthesis:
 learner:
   backbone: facebook/dinov2-large
   rank: 4
+  update_share: 1
   epochs: 1
   batch_size: 64
   learning_rate: 3.5e-4
@@ -22,6 +23,7 @@ learner:
   precision: bf16
   compile: true
   augmentation: {colour: 0.2, zoom: 0.5}
+thresholds: {apcer: 0.1, bpcer: 0.02}
 memory: 0
 card:
   sources:

@@ -1,5 +1,5 @@
-# A face-swap model that a CPU can train: DINOv2-small, tuned on synthetic and real swaps.
-# The bundled models come from deepfake-large and deepfake-student.
+# The bundled face-swap model: DINOv2-small, tuned on synthetic and real swaps.
+# The bundled file was trained with learner.start, from the model of release 0.1.0.
 method: vit-lora
 task: deepfake
 covers: [face_swap]
@@ -27,6 +27,8 @@ learner:
   rank: 8
   projections: [q, k, v, output, mlp]
   train_norms: true
+  # The whole update fits the synthetic swaps better, and real ones worse.
+  update_share: 0.4
   epochs: 2
   batch_size: 16
   learning_rate: 3.0e-4

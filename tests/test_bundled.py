@@ -9,8 +9,10 @@ import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
 from facevet import Checker
+from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.memory import read_memory
 from facevet.learning.model_file import graph_of, serialise
+from facevet.pipeline.card import parse_card
 from facevet.pipeline.model import BUNDLED, Model
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
@@ -21,7 +23,12 @@ from tests.support.turning import jpeg_at
 EXAMPLES = ROOT / "examples"
 REBUILT_WITH = {
     "liveness": {
-        "first_stage": {"model": "liveness-student.onnx", "share": 0.25, "margin": 0.75},
+        "first_stage": {
+            "model": "liveness-student.onnx",
+            "share": 0.15,
+            "margin": 0.35,
+            "bpcer": 0.005,
+        },
         "weight_levels": 40,
     },
     "deepfake": {"learner.start": "deepfake-0.1.0.onnx"},
@@ -65,6 +72,20 @@ def test_the_first_stage_was_built_by_its_recipe_and_settles_only_sure_scores():
     recipe = load_recipe("liveness-student", {"learner.teacher": "liveness.onnx"})
     assert Recipe.model_validate(stage.recipe) == recipe
     assert stage.accept_below < model.card.accept_below < model.card.reject_from < stage.reject_from
+
+
+def test_the_large_swap_model_was_built_by_its_recipe_and_beats_the_small_one():
+    card = parse_card((ROOT / "models/deepfake-large.json").read_text(), "The card")
+    header, tensors = read_checkpoint(ROOT / "models/deepfake-large.safetensors")
+    recipe = load_recipe("deepfake-large")
+    assert Recipe.model_validate(card.recipe) == recipe
+    assert header.recipe["learner"] == recipe.learner
+    assert all(value.float().isfinite().all() for value in tensors.values())
+    large, small = (
+        [figures.values["auc"] for figures in one.validation[:3]]
+        for one in (card, Model.load("deepfake").card)
+    )
+    assert sum(large) > sum(small)
 
 
 def test_the_full_model_alone_agrees_on_the_examples(checker):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 
-from facevet.learning.deep.augmentation import augment, blur, shift_temperature
+from facevet.learning.deep.augmentation import augment, blur, mix, shift_temperature
 from facevet.learning.deep.settings import Augmentation
 from tests.deep.support import pictures
 
@@ -18,6 +18,24 @@ def test_each_change_hits_its_default_share_of_pictures(part, chance):
     faces = torch.tensor(pictures(1000, 8))
     changed = augment(faces, only(**{part: getattr(Augmentation(), part)})) != faces
     assert changed.flatten(1).any(1).float().mean() == pytest.approx(chance, abs=0.05)
+
+
+def test_a_zoom_shows_at_least_two_thirds_of_each_side_and_nothing_beyond():
+    ramp = torch.linspace(0, 255, 64)[None, None, :, None].expand(200, 64, 64, 3)
+    zoomed = augment(ramp, only(zoom=1))[:, 0, :, 0]
+    shown = (zoomed[:, -1] - zoomed[:, 0]) / 255
+    assert 0.64 < shown.min() < 0.7 < 0.95 < shown.max() <= 1
+    assert (zoomed.diff() > 0).all()
+
+
+def test_mixing_treats_all_inputs_of_a_row_alike_and_keeps_most_of_each():
+    torch.manual_seed(0)
+    rows = torch.tensor([0, 0, 200, 200] * 250, dtype=torch.uint8).view(-1, 1, 1, 1)
+    mixed = mix({"near": rows, "far": rows.expand(-1, 2, 2, 3)}, 0.3)
+    changes = (mixed["near"] - rows).abs()
+    assert (mixed["far"] == mixed["near"]).all()
+    assert (changes > 0).float().mean() == pytest.approx(0.3, abs=0.05)
+    assert 90 < changes.max() <= 100
 
 
 def test_a_flip_is_left_to_right():

@@ -173,7 +173,7 @@ def test_the_second_head_learns_attack_types(fit, tmp_path):
     train = replace(TRAIN, inputs={"face": faces})
     losses = [{"name": "bce"}, {"name": "attack_type"}]
     settings = {"losses": losses, "augmentation": NO_AUGMENTATION, "precision": "bf16"}
-    learner = fit(tmp_path, None, train, epochs=6, **settings)
+    learner = fit(tmp_path, None, train, epochs=10, **settings)
     guesses = learner.classifier({"face": torch.tensor(faces)}).type_logits.argmax(1)
     assert guesses.tolist() == [0, 1, 0, 2] * 6
     with pytest.raises(DataError, match="attack_type column"):

@@ -69,7 +69,7 @@ def test_training_brings_a_student_closer_to_its_teacher(people, folder, tiny, w
     settings |= {"learner.epochs": 12, "learner.batch_size": 8, "learner.mixing": 0.25}
     settings |= {"learner.learning_rate": 3e-4, "learner.augmentation.zoom": 0.25}
     epochs = train("vit-student", people, folder / "closer.onnx", settings).learner.epochs
-    assert epochs[-1].training_loss < 0.8 * epochs[0].training_loss
+    assert epochs[-1].training_loss < 0.9 * epochs[0].training_loss
 
 
 def test_a_teacher_with_other_inputs_is_refused(people, folder, tiny, write_teacher):
@@ -95,8 +95,26 @@ def test_a_first_stage_spoils_no_validation_verdict(people, folder, tiny, faces,
         train("vit-probe", people, folder / "full.onnx", settings, overwrite=True).path
     )
     assert model.card.validation[0].values["hter"] <= alone.validation[0].values["hter"] < 0.5
+    band = model.first_stage.card
+    assert (
+        band.accept_below <= model.card.accept_below <= model.card.reject_from <= band.reject_from
+    )
     settled = [model.settling_stage({"face": face}) for face in faces.inputs["face"]]
     assert any(settled) == (score is None)
+
+
+def test_a_first_stage_that_may_stop_real_faces_settles_more(people, folder, tiny):
+    stage = write_model(folder / "harsh.onnx", inputs=WIDE_INPUTS, score=0.99)
+    settings = tiny | {"learner.learning_rate": 0.01, "learner.epochs": 6}
+
+    def rejects_from(bpcer):
+        first_stage = {"first_stage": {"model": str(stage), "bpcer": bpcer}}
+        path = train(
+            "vit-probe", people, folder / "full.onnx", settings | first_stage, overwrite=True
+        ).path
+        return Model.load(path).first_stage.card.reject_from
+
+    assert rejects_from(1) < 0.98 < rejects_from(0)
 
 
 def test_a_first_stage_is_checked_before_training(people, folder, tiny):

@@ -42,6 +42,9 @@ class FirstStage(Strict):
     """Its weight in the score of a face that it passes on."""
     margin: float = Field(default=0, ge=0, le=20)
     """In log-odds. It settles only scores this much further out, as new cameras are harder."""
+    bpcer: float = Field(default=0, ge=0, le=1, exclude_if=lambda rate: not rate)
+    """The share of real faces that it may reject though both stages would pass them. Else one odd
+    frame sends many attacks to the full model."""
 
 
 class CardText(Strict):

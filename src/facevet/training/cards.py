@@ -46,6 +46,7 @@ def validated_card(
     graph: onnx.ModelProto,
     validation: Sequence[Sample],
     mapper: Mapper,
+    keep_thresholds: bool = False,
 ) -> ModelCard:
     """The card with thresholds and figures from the final graph, judged as `check` judges."""
     model = Model(serialise(graph, card), "The export", threads=1)
@@ -64,10 +65,9 @@ def validated_card(
             f"Not validated: both classes could not be held out, so the threshold is {FIXED}. "
             "Add more people or recordings, or run `facevet calibrate`.",
         )
-    low, high = choose_thresholds(
-        labels, np.array([one.score for one in scored]), recipe.thresholds
-    )
-    card = card.with_thresholds(low, high)
+    if not keep_thresholds:
+        scores = np.array([one.score for one in scored])
+        card = card.with_thresholds(*choose_thresholds(labels, scores, recipe.thresholds))
     values = figures_of(judge_sample(card, *result) for result in results)
     grouping = (
         "ungrouped, so perhaps of people seen in training" if is_ungrouped(validation) else ""

@@ -48,7 +48,8 @@ def cascade_card(
     mapper: Mapper,
 ) -> ModelCard:
     """Put the stage into the graph, and validate the whole. The stage settles only scores beyond
-    those at which it would have spoiled the verdict of some validation frame."""
+    those at which it would have spoiled the verdict of some validation frame, except for its
+    `bpcer`."""
     settings = cast(FirstStage, recipe.first_stage)
     share, margin = settings.share, settings.margin
     set_first_stage(graph, stage, accept_below=0, reject_from=1, share_in_cascade=share)
@@ -71,7 +72,8 @@ def cascade_card(
     caught = [first for first, is_attack, stopped in rows if is_attack and stopped]
     passed = [first for first, is_attack, stopped in rows if not is_attack and not stopped]
     low = float(min([unsettled.accept_below, *caught]))
-    high = max(unsettled.reject_from, float(np.nextafter(max(passed, default=0), 1)))
+    spared = sorted(passed, reverse=True)[int(settings.bpcer * len(passed)) :]
+    high = max(unsettled.reject_from, float(np.nextafter(max(spared, default=0), 1)))
     if margin:
         low, high = float(expit(logit(low) - margin)), float(expit(logit(high) + margin))
     settled = sum(not low <= first < high for first, _, _ in rows)
@@ -80,4 +82,5 @@ def cascade_card(
         *(low, high, settled, len(rows)),
     )
     set_first_stage(graph, stage, accept_below=low, reject_from=high, share_in_cascade=share)
-    return validated_card(recipe, card, graph, validation, mapper)
+    # New thresholds could fall outside the band that the stage has just been given.
+    return validated_card(recipe, unsettled, graph, validation, mapper, keep_thresholds=True)

@@ -38,7 +38,7 @@ learner:
   precision: fastest
   augmentation: {colour: 0, blur: 0, flip: 0}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.035, bpcer: 0.005, margin: 0.025}
+thresholds: {rule: band, apcer: 0.039, bpcer: 0.005, margin: 0.025}
 quantise: true
 memory: 1000
 card:

@@ -1,4 +1,4 @@
-# The bundled liveness model's first stage, distilled from it on synthetic rows.
+# The bundled liveness model's first stage, distilled from it on synthetic rows. It wants a GPU.
 extends: vit-student
 covers: [print, paper_mask, screen]
 pooling: {rule: worst_window, window_seconds: 2}

@@ -14,7 +14,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from facevet.core.progress import track
 
-_WIDTHS = 32, 64, 128, 256, 256
+_WIDTHS = 32, 64, 128, 256
 _BATCH, _LEARNING_RATE = 64, 1e-3
 _PLAIN_SHARE = 0.2
 """Of the steps. A critic only confuses a network that can't draw a face yet."""

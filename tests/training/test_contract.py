@@ -16,7 +16,7 @@ from facevet.recipes.loading import load_recipe
 from facevet.training import train
 from facevet.training.examples import collect_examples
 from tests.support.backbones import tiny_resnet, tiny_vit
-from tests.support.models import WIDE_INPUTS, write_model
+from tests.support.models import WIDE_INPUTS
 from tests.support.people import PLAIN
 
 CASES = [(name, None) for name in method_names()] + [("lbp", name) for name in CLASSIFIERS]
@@ -31,7 +31,10 @@ def trained(request, people, tmp_path_factory):
         tiny = tiny_resnet if method == "cnn" else tiny_vit
         overrides |= {"learner.backbone": str(tiny(folder / "tiny")), "inputs.face.size": 32}
     if "teacher" in load_recipe(method).learner:
-        teacher = write_model(folder / "teacher.onnx", inputs=WIDE_INPUTS)
+        probe = overrides | {"inputs": WIDE_INPUTS, "learner.learning_rate": 0.01}
+        teacher = train(
+            "vit-probe", people, folder / "teacher.onnx", probe | {"learner.epochs": 6}
+        ).path
         overrides |= {"learner.teacher": str(teacher), "learner.size": 24}
     return train(method, people, folder / "model.onnx", overrides)
 

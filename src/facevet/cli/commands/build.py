@@ -21,6 +21,8 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Build a model that is too large to ship, from a checkpoint and a downloaded backbone."""
+    import torch  # noqa: F401  First, so that the advice names the one extra that has it all.
+
     from facevet.training.building import build
 
     build(checkpoint, out, backbone, overwrite=overwrite)

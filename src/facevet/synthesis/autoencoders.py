@@ -13,6 +13,7 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
 from facevet.core.progress import track
+from facevet.learning.deep.batches import computing_in
 
 _WIDTHS = 32, 64, 128, 256
 _BATCH, _LEARNING_RATE = 64, 1e-3
@@ -115,7 +116,7 @@ def fit_autoencoder(network: Autoencoder, faces: Tensor, steps: int, numbers: to
         chosen = torch.randint(len(faces), (min(_BATCH, len(faces)),), device=device)
         real = scaled(_varied(as_planes(faces[chosen])), design.size)
         is_adversarial = design.adversarial and step >= _PLAIN_SHARE * steps
-        with torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
+        with computing_in(numbers, device):
             drawn = network(degraded(real, design))
             loss = 10 * functional.l1_loss(drawn, real)
             for axis in 2, 3:  # Edges count again, or eyes and teeth would melt away.

@@ -138,7 +138,7 @@ def _redrawer(
     from facevet.synthesis.redrawing import Redrawer
 
     faces = list(map_threads(aligned_face, people))
-    return Redrawer(faces, settings.swaps, settings, device, folder / "autoencoders")
+    return Redrawer(faces, settings, device, folder / "autoencoders")
 
 
 def _with_swaps(

@@ -1,7 +1,7 @@
 """Passing the training faces through networks, as a swapper passes the face that it replaces."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from facevet.core.errors import RecipeError
 from facevet.core.files import write_atomically
 from facevet.core.types import Pixels
 from facevet.datasets.cache import cache_key
-from facevet.learning.deep.batches import choose_device, number_type
+from facevet.learning.deep.batches import choose_device, computing_in, number_type
 from facevet.synthesis.autoencoders import (
     DESIGNS,
     Autoencoder,
@@ -34,24 +34,19 @@ class Redrawer:
     """Its autoencoders are kept in `folder`, for later runs on the same faces."""
 
     def __init__(
-        self,
-        people: Sequence[Pixels],
-        kinds: Collection[str],
-        settings: Synthesis,
-        device: str,
-        folder: Path,
+        self, people: Sequence[Pixels], settings: Synthesis, device: str, folder: Path
     ) -> None:
         self._device = choose_device(device)
         on_cuda = self._device.type == "cuda"  # Where "fastest" is fp16, which needs loss scaling.
         self._numbers = torch.bfloat16 if on_cuda else number_type("fastest", self._device)
-        self._vae = _load_vae(settings.vae).to(self._device) if "vae" in kinds else None
+        self._vae = _load_vae(settings.vae).to(self._device) if "vae" in settings.swaps else None
         faces = np.stack(people)
         self._digest = hashlib.sha256(faces.data).hexdigest()
         self._people = torch.from_numpy(faces).to(self._device)
-        self._networks = {
+        self._networks: dict[str, Autoencoder] = {
             kind: self._fitted(kind, settings.autoencoder_steps, folder)
             for kind in DESIGNS
-            if kind in kinds
+            if kind in settings.swaps
         }
         self._codes: dict[str, Tensor] = {}
 
@@ -71,7 +66,7 @@ class Redrawer:
     def redraw(self, kind: str, faces: Sequence[Pixels], chance: Chance) -> list[Pixels]:
         torch.manual_seed(chance.new_seed())
         redrawn: list[Pixels] = []
-        with torch.autocast(self._device.type, self._numbers, self._numbers != torch.float32):
+        with computing_in(self._numbers, self._device):
             for levels in torch.from_numpy(np.stack(faces)).to(self._device).split(_BATCH):
                 planes = scaled(self._through(kind, as_planes(levels), chance), levels.shape[1])
                 levels = ((planes + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)

@@ -16,7 +16,6 @@ from facevet.datasets.cache import cache_key
 from facevet.learning.contract import Learner
 from facevet.learning.memory import add_memory
 from facevet.learning.model_file import check_destination, serialise, set_metadata
-from facevet.learning.quantising import quantise
 from facevet.pipeline.card import CARD_KEY, ModelCard
 from facevet.pipeline.model import Model
 from facevet.protocols import Fold, training_fold
@@ -25,7 +24,7 @@ from facevet.recipes.schema import Recipe
 from facevet.training.cards import refitted_card, unvalidated_card, validated_card
 from facevet.training.cascade import cascade_card, load_first_stage
 from facevet.training.examples import Skipped
-from facevet.training.exporting import checked_graph
+from facevet.training.exporting import as_stored, checked_graph
 from facevet.training.fitting import Fitted, fit, identity_of
 from facevet.training.outputs import (
     outputs_folder,
@@ -126,8 +125,7 @@ def read_data(data: Data) -> list[Sample]:
 
 def _exported(recipe: Recipe, fitted: Fitted, mapper: Mapper) -> tuple[onnx.ModelProto, ModelCard]:
     card = unvalidated_card(recipe, fitted, mapper)
-    graph = checked_graph(fitted, card)
-    return quantise(graph, recipe.weight_levels) if recipe.quantise else graph, card
+    return as_stored(checked_graph(fitted, card), recipe), card
 
 
 def _data_of_earlier_run(out: Path, recipe: Recipe) -> str | None:

@@ -6,9 +6,9 @@ from facevet.core.errors import ModelError
 from facevet.core.files import refuse_to_replace, write_atomically
 from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.model_file import check_destination, serialise
-from facevet.learning.quantising import quantise
 from facevet.pipeline.card import ModelCard, parse_card
 from facevet.recipes.checkpoints import restore
+from facevet.training.exporting import as_stored
 
 
 def build(
@@ -23,9 +23,7 @@ def build(
     refuse_to_replace(out, overwrite)
     card = _card_of(checkpoint)
     recipe, learner = restore(checkpoint, backbone)
-    graph = learner.to_onnx()
-    graph = quantise(graph, recipe.weight_levels) if recipe.quantise else graph
-    write_atomically(out, serialise(graph, card))
+    write_atomically(out, serialise(as_stored(learner.to_onnx(), recipe), card))
     return card
 
 

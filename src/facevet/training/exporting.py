@@ -8,8 +8,10 @@ import onnx
 from facevet.core.errors import TrainingError
 from facevet.learning.contract import Examples, Inputs
 from facevet.learning.model_file import serialise
+from facevet.learning.quantising import quantise
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.model import Model
+from facevet.recipes.schema import Recipe
 from facevet.training.fitting import Fitted
 
 TOLERANCE = 1e-3
@@ -36,6 +38,10 @@ def checked_graph(fitted: Fitted, card: ModelCard) -> onnx.ModelProto:
                 "another classifier."
             )
     return graph
+
+
+def as_stored(graph: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
+    return quantise(graph, recipe.weight_levels) if recipe.quantise else graph
 
 
 def _probes(fitted: Fitted) -> Iterator[Inputs]:

@@ -58,7 +58,7 @@ def apply_to_all(
     count = len(source if isinstance(source, Tensor) else next(iter(source.values())))
     batches = in_batches(np.arange(count), batch_size)
     results = []
-    with torch.autocast(device.type, numbers, enabled=numbers != torch.float32):
+    with computing_in(numbers, device):
         for batch in prefetched(lambda rows: gather(source, rows, device), batches):
             results.append(network(_on_device(batch, device)).to("cpu", torch.float32, copy=True))
     return torch.cat(results)
@@ -88,6 +88,10 @@ def number_type(precision: str, device: torch.device) -> torch.dtype:
     if precision == "fastest" and device.type == "cpu" and _has_bfloat16_instructions():
         return torch.bfloat16
     return torch.float32
+
+
+def computing_in(numbers: torch.dtype, device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, numbers, enabled=numbers != torch.float32)
 
 
 def _has_bfloat16_instructions() -> bool:

@@ -19,7 +19,7 @@ from facevet.core.errors import DataError
 from facevet.core.types import Pixels
 from facevet.learning.contract import Examples, Run
 from facevet.learning.deep.augmentation import mix
-from facevet.learning.deep.batches import apply_to_all, number_type
+from facevet.learning.deep.batches import apply_to_all, computing_in, number_type
 from facevet.learning.deep.classifier import Classifier, Outputs
 from facevet.learning.deep.learner import DeepLearner
 from facevet.learning.deep.losses import Targets, Teaching
@@ -157,7 +157,7 @@ class StudentLearner(DeepLearner):
     @torch.no_grad()
     def _teach(self, inputs: Mapping[str, Tensor]) -> tuple[Mapping[str, Tensor], Tensor]:
         inputs = mix(inputs, self.settings.mixing)
-        with torch.autocast(self.device.type, self._numbers, self._numbers != torch.float32):
+        with computing_in(self._numbers, self.device):
             return inputs, self._teacher(inputs)
 
     def _distance(self, outputs: Outputs, targets: Targets) -> Tensor:

@@ -9,7 +9,6 @@ in the model's recipe, and writes a copy whose card has them and these figures.
 
 import argparse
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import degrading
@@ -17,17 +16,16 @@ import numpy as np
 import onnx
 
 from facevet.core.types import Sample
-from facevet.datasets.extraction import Extracted, extract
 from facevet.evaluation.cards import card_values
 from facevet.evaluation.figures import figures_of
-from facevet.evaluation.scoring import ScoredSample, frame_scores, judge_sample
+from facevet.evaluation.scoring import FrameScores, ScoredSample, judge_sample, score_frames
 from facevet.learning.model_file import serialise
 from facevet.metrics import threshold_for_apcer, threshold_for_bpcer
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model, model_path
 from facevet.recipes.schema import Thresholds
 
-Observed = Sequence[tuple[Extracted, np.ndarray]]
+Observed = Sequence[FrameScores]
 
 LIVE = "Live webcam frames and selfies"
 LIVE_FALSE_POSITIVES = 0.005
@@ -45,11 +43,6 @@ def sets_of(development: Path, sdfvd: Path) -> dict[str, list[Sample]]:
         "SDFVD, a known tool on held-out people": read(sdfvd),
         LIVE: [one for one in cameras if one.label == "bona_fide"],
     }
-
-
-def observe(model: Model, samples: Sequence[Sample]) -> Observed:
-    found = extract(samples, model.card.inputs, model.card.sampling)
-    return [(replace(one, inputs={}), frame_scores(model, one)) for one in found]
 
 
 def judged(card: ModelCard, observed: Observed) -> list[ScoredSample]:
@@ -107,7 +100,9 @@ def main() -> None:
     options = parser.parse_args()
     model = Model.load(options.model, threads=1)
     sets = sets_of(options.development, options.sdfvd)
-    observed = {name: observe(model, samples) for name, samples in sets.items()}
+    observed = {
+        name: score_frames(model.scores, model.card, samples) for name, samples in sets.items()
+    }
     card = settled(model.card, observed) if options.settle else model.card
     if options.settle:
         options.settle.write_bytes(serialise(onnx.load(model_path(options.model)), card))

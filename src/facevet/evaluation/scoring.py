@@ -1,8 +1,8 @@
 """Scoring samples exactly as `check --face largest` does."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from facevet.pipeline.judging import judge
 from facevet.pipeline.model import Model
 
 log = logging.getLogger(__name__)
+
+FrameScores = tuple[Extracted, NDArray[np.float64]]
 
 
 class ScoredFrame(NamedTuple):
@@ -51,15 +53,25 @@ def score_samples(
     def score(extracted: Extracted) -> ScoredSample:
         if extracted.error:
             log.warning("Left unscored: %r: %s", str(extracted.sample.path), extracted.error)
-        return (judged or judge_sample)(model.card, extracted, frame_scores(model, extracted))
+        return (judged or judge_sample)(model.card, extracted, model.scores(extracted.inputs))
 
     return map_threads(
         score, extract(samples, model.card.inputs, model.card.sampling, mapper=mapper)
     )
 
 
-def frame_scores(model: Model, extracted: Extracted) -> NDArray[np.float64]:
-    return model.scores(extracted.inputs)
+def score_frames(
+    scores: Callable[[Mapping[str, np.ndarray]], NDArray[np.float64]],
+    card: ModelCard,
+    samples: Sequence[Sample],
+    mapper: Mapper = map_threads,
+) -> list[FrameScores]:
+    """For judging the same samples at several thresholds. Their inputs are not kept."""
+
+    def score(found: Extracted) -> FrameScores:
+        return replace(found, inputs={}), scores(found.inputs)
+
+    return list(map_threads(score, extract(samples, card.inputs, card.sampling, mapper=mapper)))
 
 
 def judge_sample(

@@ -1,17 +1,16 @@
 """Filling in a model's card."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import onnx
 
-from facevet.core.threads import Mapper, map_threads
+from facevet.core.threads import Mapper
 from facevet.core.types import Sample
-from facevet.datasets.extraction import Extracted, extract
+from facevet.datasets.extraction import extract
 from facevet.evaluation.cards import card_values, counted_sources
 from facevet.evaluation.figures import figures_of
-from facevet.evaluation.scoring import frame_scores, judge_sample
+from facevet.evaluation.scoring import FrameScores, judge_sample, score_frames
 from facevet.faces.limits import QualityLimits
 from facevet.learning.model_file import serialise
 from facevet.pipeline.card import Figures, ModelCard
@@ -46,29 +45,37 @@ def validated_card(
     graph: onnx.ModelProto,
     validation: Sequence[Sample],
     mapper: Mapper,
-    keep_thresholds: bool = False,
 ) -> ModelCard:
     """The card with thresholds and figures from the final graph, judged as `check` judges."""
     model = Model(serialise(graph, card), "The export", threads=1)
+    scored = score_frames(model.scores, card, validation, mapper)
+    return with_figures(recipe, with_chosen_thresholds(recipe, card, scored), scored)
 
-    def score(found: Extracted) -> tuple[Extracted, np.ndarray]:
-        return replace(found, inputs={}), frame_scores(model, found)
 
-    results = list(
-        map_threads(score, extract(validation, card.inputs, card.sampling, mapper=mapper))
-    )
-    scored = [one for result in results if (one := judge_sample(card, *result)).score is not None]
-    labels = [one.sample.label == "attack" for one in scored]
+def with_chosen_thresholds(
+    recipe: Recipe, card: ModelCard, scored: Sequence[FrameScores]
+) -> ModelCard:
+    labels, scores = _pooled(card, scored)
     if len(set(labels)) < 2:
+        return card
+    return card.with_thresholds(*choose_thresholds(labels, scores, recipe.thresholds))
+
+
+def _pooled(card: ModelCard, scored: Sequence[FrameScores]) -> tuple[list[bool], np.ndarray]:
+    """Of each sample that has a score, whether it is an attack, and that score."""
+    judged = [one for each in scored if (one := judge_sample(card, *each)).score is not None]
+    return [one.sample.label == "attack" for one in judged], np.array([one.score for one in judged])
+
+
+def with_figures(recipe: Recipe, card: ModelCard, scored: Sequence[FrameScores]) -> ModelCard:
+    if len(set(_pooled(card, scored)[0])) < 2:
         return with_limit(
             card,
             f"Not validated: both classes could not be held out, so the threshold is {FIXED}. "
             "Add more people or recordings, or run `facevet calibrate`.",
         )
-    if not keep_thresholds:
-        scores = np.array([one.score for one in scored])
-        card = card.with_thresholds(*choose_thresholds(labels, scores, recipe.thresholds))
-    values = figures_of(judge_sample(card, *result) for result in results)
+    validation = [found.sample for found, _ in scored]
+    values = figures_of(judge_sample(card, *each) for each in scored)
     grouping = (
         "ungrouped, so perhaps of people seen in training" if is_ungrouped(validation) else ""
     )

@@ -1,7 +1,7 @@
 """Giving a model a first stage, and choosing which faces that may settle."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import numpy as np
@@ -9,14 +9,14 @@ import onnx
 from scipy.special import expit, logit
 
 from facevet.core.errors import DataError, RecipeError
-from facevet.core.threads import Mapper, map_threads
+from facevet.core.threads import Mapper
 from facevet.core.types import Sample
-from facevet.datasets.extraction import Extracted, extract
+from facevet.evaluation.scoring import score_frames
 from facevet.learning.model_file import serialise, set_first_stage
 from facevet.pipeline.card import ModelCard
 from facevet.pipeline.model import Model
 from facevet.recipes.schema import FirstStage, Recipe
-from facevet.training.cards import validated_card
+from facevet.training.cards import with_chosen_thresholds, with_figures
 
 log = logging.getLogger(__name__)
 
@@ -53,27 +53,25 @@ def cascade_card(
     settings = cast(FirstStage, recipe.first_stage)
     share, margin = settings.share, settings.margin
     set_first_stage(graph, stage, accept_below=0, reject_from=1, share_in_cascade=share)
-    unsettled = validated_card(recipe, card, graph, validation, mapper)
-    model = Model(serialise(graph, unsettled), "The export", threads=1)
+    model = Model(serialise(graph, card), "The export", threads=1)
 
-    def frames(found: Extracted) -> list[tuple[float, bool, bool]]:
-        """Each one's first score, whether it is an attack, and whether both stages stop it."""
-        if not found.observation:
-            return []
-        scores = stage.scores(found.inputs), model.scores(found.inputs)
-        return [
-            (first, found.sample.label == "attack", both >= unsettled.accept_below)
-            for first, both, quality in zip(*scores, found.observation.qualities, strict=True)
-            if not card.quality.failure(quality)
-        ]
+    def first_and_both(inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        return np.array([stage.scores(inputs), model.scores(inputs)])
 
-    found = extract(validation, card.inputs, card.sampling, mapper=mapper)
-    rows = [row for sample in map_threads(frames, found) for row in sample]
+    scored = score_frames(first_and_both, card, validation, mapper)
+    card = with_chosen_thresholds(recipe, card, [(found, both) for found, (_, both) in scored])
+    rows = [
+        (first, found.sample.label == "attack", both >= card.accept_below)
+        for found, scores in scored
+        if found.observation
+        for first, both, quality in zip(*scores, found.observation.qualities, strict=True)
+        if not card.quality.failure(quality)
+    ]
     caught = [first for first, is_attack, stopped in rows if is_attack and stopped]
     passed = [first for first, is_attack, stopped in rows if not is_attack and not stopped]
-    low = float(min([unsettled.accept_below, *caught]))
+    low = float(min([card.accept_below, *caught]))
     spared = sorted(passed, reverse=True)[int(settings.bpcer * len(passed)) :]
-    high = max(unsettled.reject_from, float(np.nextafter(max(spared, default=0), 1)))
+    high = max(card.reject_from, float(np.nextafter(max(spared, default=0), 1)))
     if margin:
         low, high = float(expit(logit(low) - margin)), float(expit(logit(high) + margin))
     settled = sum(not low <= first < high for first, _, _ in rows)
@@ -82,5 +80,8 @@ def cascade_card(
         *(low, high, settled, len(rows)),
     )
     set_first_stage(graph, stage, accept_below=low, reject_from=high, share_in_cascade=share)
-    # New thresholds could fall outside the band that the stage has just been given.
-    return validated_card(recipe, unsettled, graph, validation, mapper, keep_thresholds=True)
+    final = [
+        (found, np.where((low <= first) & (first < high), both, first))
+        for found, (first, both) in scored
+    ]
+    return with_figures(recipe, card, final)

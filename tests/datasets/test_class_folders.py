@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 from facevet.core.errors import DataError
 from facevet.datasets import manifest_row, read_dataset, read_datasets
 from facevet.protocols import group_ids, is_ungrouped
+from tests.support.media import write_video
 from tests.support.trees import touch
 
 
@@ -76,6 +78,14 @@ def test_each_subfolder_and_each_video_is_a_group(tmp_path):
 def test_a_fake_named_after_a_video_stays_with_it(tmp_path):
     names = ["fake/7_fake.mp4", "fake/8.mp4", "real/7.mp4", "real/9.mp4"]
     assert group_ids(read_dataset(touch(tmp_path, names))) == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".dat", ""])
+def test_a_fake_stays_with_its_original_whatever_their_suffix(tmp_path, suffix):
+    for name in "fake/7_fake", "fake/8", "real/7":
+        clip = write_video(tmp_path / f"{name}.mp4", [np.zeros((16, 16, 3), np.uint8)] * 2)
+        clip.rename(clip.with_suffix(suffix))
+    assert group_ids(read_dataset(tmp_path)) == [0, 1, 0]
 
 
 def test_attack_types_and_splits_come_from_folders(tmp_path):

@@ -1,15 +1,18 @@
 import os
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from facevet.core.errors import DataError
 from facevet.core.types import Box, Face
 from facevet.datasets import manifest_row, read_dataset, read_datasets
 from facevet.datasets.manifests import BOX_COLUMNS, LANDMARK_COLUMNS
 from facevet.protocols import group_ids
+from tests.support.media import write_video
 from tests.support.trees import touch
 
 ANNOTATED = ",".join(["image_file", *BOX_COLUMNS, *LANDMARK_COLUMNS, "label", "spoof_type"])
@@ -24,6 +27,14 @@ def folder(tmp_path_factory):
 def read(folder, *lines):
     (folder / "list.csv").write_text("\n".join(lines))
     return read_dataset(folder / "list.csv")
+
+
+def test_a_video_is_a_recording_whatever_its_suffix(tmp_path):
+    black = np.zeros((16, 16, 3), np.uint8)
+    write_video(tmp_path / "clip.ts", [black] * 2)
+    Image.fromarray(black).save(tmp_path / "photo", "PNG")
+    samples = read(tmp_path, "path,label", "clip.ts,live", "photo,spoof")
+    assert [manifest_row(sample)["recording"] for sample in samples] == ["clip.ts", ""]
 
 
 def test_every_column_is_kept(folder):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from facevet.core.errors import DataError
 from facevet.core.types import Label, Sample, Split
 from facevet.datasets.names import is_clutter, natural_order, scope_of, scoped
-from facevet.media.folders import VIDEO_SUFFIXES, find_media
+from facevet.media.folders import find_media, holds_video
 from facevet.tables import as_utf8, label_of, normalise, split_of
 
 _log = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ def _place(root: Path, folders: tuple[str, ...]) -> _Place | None:
 
 
 def _recording(parts: tuple[str, ...], path: Path, place: _Place, has_fakes: bool) -> str:
-    if path.suffix.lower() not in VIDEO_SUFFIXES:
+    if not holds_video(path):
         return "/".join(parts[:-1]) if place.is_subfolder else ""
     if not has_fakes:
         return "/".join(parts)

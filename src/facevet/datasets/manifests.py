@@ -15,7 +15,7 @@ from facevet.core.errors import DataError
 from facevet.core.types import Box, Face, Label, Point, Sample, Split
 from facevet.datasets.layouts import layouts
 from facevet.datasets.names import local_name, scope_of, scoped
-from facevet.media.folders import VIDEO_SUFFIXES
+from facevet.media.folders import holds_video
 from facevet.tables import (
     Row,
     Spellings,
@@ -33,7 +33,6 @@ BOX_COLUMNS = tuple(f"face_rect_{field}" for field in Box._fields)
 LANDMARK_COLUMNS = tuple(f"landmark_{number}" for number in range(1, 15))
 _FACE_COLUMNS = (*BOX_COLUMNS, *LANDMARK_COLUMNS)
 _READ_COLUMNS = ("path", "label", "attack_type", "subject", "recording", "split", "layout")
-_VIDEO_SUFFIXES = tuple(VIDEO_SUFFIXES)
 
 _LABELS: dict[str, Label] = {"1": "bona_fide", "0": "attack"}
 _THOUSANDS = {",": re.compile(r"[1-9]\d?,\d{3}"), ";": re.compile(r"[1-9]\.\d{3}")}
@@ -87,7 +86,7 @@ class _RowReader:
         layout = row["layout"] if row["layout"] in self.layouts else ""
         scope = self.layouts[layout].scope if layout else self.scope
         recording = self.recording_of(known(row["recording"]))
-        if not recording and path.name.lower().endswith(_VIDEO_SUFFIXES):
+        if not recording and holds_video(path):
             recording = row["path"]
         columns = {column: row[column] for column in self.own_columns}
         if not layout and row["layout"]:

@@ -39,6 +39,16 @@ def is_media(path: Path) -> bool:
     )
 
 
+def holds_video(path: Path) -> bool:
+    """By the file's suffix or, where that says nothing, by its header."""
+    if (suffix := path.suffix.lower()) in MEDIA_SUFFIXES:
+        return suffix in VIDEO_SUFFIXES
+    # Not at the top: `check` lists its files before the decoders are imported.
+    from facevet.media.opening import is_video
+
+    return is_video(path)
+
+
 def find_media(folder: Path) -> Iterator[Path]:
     """Every photo and video below `folder`, sorted by name, without hidden ones.
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from facevet.core.errors import FacevetError, ModelError
+from facevet.learning.deep.checkpoints import read_checkpoint, write_checkpoint
 from facevet.pipeline.model import Model
 from facevet.training import train
 from facevet.training.building import build
@@ -19,6 +20,7 @@ def trained(people, tmp_path_factory):
     folder = tmp_path_factory.mktemp("building")
     settings = {"inputs": WIDE_INPUTS, "learner.backbone": str(tiny_vit(folder / "backbone"))}
     settings |= {"learner.epochs": 1, "learner.learning_rate": 0.05, "quantise": True}
+    settings |= {"learner.update_share": 0.5}
     return train("vit-lora", people, folder / "trained.onnx", settings)
 
 
@@ -44,6 +46,14 @@ def test_another_backbone_is_refused(shipped, tmp_path):
     with pytest.raises(ModelError, match="other backbone weights"):
         build(shipped, tmp_path / "built.onnx", str(other))
     assert not (tmp_path / "built.onnx").exists()
+
+
+def test_a_cascade_is_refused_since_no_checkpoint_holds_its_first_stage(shipped, tmp_path):
+    header, tensors = read_checkpoint(shipped)
+    recipe = header.recipe | {"first_stage": {"model": "student.onnx"}}
+    write_checkpoint(shipped, header.model_copy(update={"recipe": recipe}), tensors)
+    with pytest.raises(ModelError, match="first stage"):
+        build(shipped, tmp_path / "built.onnx")
 
 
 def test_a_model_is_replaced_only_on_request(trained, shipped, tmp_path):

@@ -23,6 +23,11 @@ def build(
     refuse_to_replace(out, overwrite)
     card = _card_of(checkpoint)
     recipe, learner = restore(checkpoint, backbone)
+    if recipe.first_stage or recipe.learner.get("probed_types"):
+        raise ModelError(
+            f"{checkpoint.name} lacks its model's first stage or probes. Hand out the model file."
+        )
+    learner.finish()
     write_atomically(out, serialise(as_stored(learner.to_onnx(), recipe), card))
     return card
 

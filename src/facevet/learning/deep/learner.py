@@ -75,6 +75,11 @@ class DeepLearner(ABC):
         kept = checkpoints.first_intact(best_first(self.epochs, self.settings.keep))
         checkpoints.drop_optimiser()
         self._load(kept)
+        self.finish()
+
+    def finish(self) -> None:
+        """What a recipe does, once, to the kept epoch's weights. No checkpoint holds the result."""
+        return
 
     def _teaching(self, train: Examples) -> Teaching | None:
         """Called before any checkpoint is resumed. Only a student has a teacher."""

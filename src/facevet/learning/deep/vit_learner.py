@@ -7,7 +7,7 @@ from torch import nn
 
 from facevet.core.errors import RecipeError
 from facevet.core.types import Pixels
-from facevet.learning.contract import Examples, Run
+from facevet.learning.contract import Run
 from facevet.learning.deep.backbones import load_backbone
 from facevet.learning.deep.classifier import Classifier
 from facevet.learning.deep.learner import DeepLearner
@@ -68,15 +68,14 @@ class VitLearner(DeepLearner):
         if settings.augmentation.enabled:
             self.augmentation = settings.augmentation
         self.attention = attention_layout(self.vit)
-
-    def fit(self, train: Examples, validation: Examples | None) -> None:
         # An adapter's B starts at zero, so it alone scales the update, and A stays as trained.
         trainable = self.classifier.trainable().items()
-        before = {name: value.detach().clone() for name, value in trainable if name[-2:] != ".a"}
-        super().fit(train, validation)
+        self._start = {name: one.detach().clone() for name, one in trainable if name[-2:] != ".a"}
+
+    def finish(self) -> None:
         if isinstance(self.settings, LoraSettings):
             trained = self.classifier.trainable()
-            for name, value in before.items():
+            for name, value in self._start.items():
                 trained[name].data.lerp_(value.to(trained[name]), 1 - self.settings.update_share)
 
     def to_onnx(self) -> onnx.ModelProto:

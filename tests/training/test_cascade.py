@@ -7,6 +7,7 @@ from scipy.special import logit
 
 from facevet.core.errors import DataError, RecipeError
 from facevet.datasets import read_dataset
+from facevet.learning.quantising import float_weights
 from facevet.pipeline.model import Model
 from facevet.training import train
 from facevet.training.examples import collect_examples
@@ -70,6 +71,26 @@ def test_training_brings_a_student_closer_to_its_teacher(people, folder, tiny, w
     settings |= {"learner.learning_rate": 3e-4, "learner.augmentation.zoom": 0.25}
     epochs = train("vit-student", people, folder / "closer.onnx", settings).learner.epochs
     assert epochs[-1].training_loss < 0.9 * epochs[0].training_loss
+
+
+def test_a_students_share_of_the_update_lies_between_its_start_and_its_end(
+    people, folder, tiny, write_teacher
+):
+    start = write_teacher("start.onnx")
+    settings = tiny | {"learner.teacher": str(write_teacher("flat.onnx", score=0.2))}
+    settings |= {"learner.start": str(start), "learner.learning_rate": 1e-3, "learner.size": 32}
+    settings |= {"learner.embedding": "class"}
+
+    def weights(share):
+        out = folder / f"share-{share}.onnx"
+        train("vit-student", people, out, settings | {"learner.update_share": share})
+        return float_weights(onnx.load(out))
+
+    before, quarter, end = float_weights(onnx.load(start)), weights(0.25), weights(1)
+    for name in "block0.output.weight", "head.weight", "head.bias":
+        change = end[name] - before[name]
+        assert np.abs(change).max() > 1e-3
+        np.testing.assert_allclose(quarter[name] - before[name], change / 4, atol=1e-5)
 
 
 def test_a_teacher_with_other_inputs_is_refused(people, folder, tiny, write_teacher):

@@ -72,17 +72,20 @@ class RegressionSettings(ProbeSettings):
         return self
 
 
-class LoraSettings(ProbeSettings):
+class TuningSettings(ProbeSettings):
+    update_share: float = Field(1, gt=0, le=1, exclude_if=lambda share: share == 1)
+    """How much of what training changed is kept (Wortsman et al. 2022, WiSE-FT)."""
+
+
+class LoraSettings(TuningSettings):
     rank: int = Field(4, ge=1, le=1024)
     projections: tuple[Projection, ...] = ("q", "v")
     blocks: tuple[NonNegativeInt, ...] | None = Field(None, min_length=1)
     """Counted from 0. None means all."""
     train_norms: bool = False
-    update_share: float = Field(1, gt=0, le=1, exclude_if=lambda share: share == 1)
-    """How much of what training changed is kept (Wortsman et al. 2022, WiSE-FT)."""
 
 
-class StudentSettings(ProbeSettings):
+class StudentSettings(TuningSettings):
     teacher: str = Field("liveness", min_length=1)
     """A ViT model's file, or a bundled model's name."""
     size: int | None = Field(None, ge=8)

@@ -27,7 +27,13 @@ from facevet.learning.deep.settings import StudentSettings
 from facevet.learning.deep.teacher import LEAST_DEVIATION, Standardiser, Teacher
 from facevet.learning.deep.vit import Vit
 from facevet.learning.deep.vit_graph import vit_graph
-from facevet.learning.deep.vit_learner import attention_layout, load_vit, start_from
+from facevet.learning.deep.vit_learner import (
+    attention_layout,
+    keep_share_of_update,
+    load_vit,
+    start_from,
+    starting_values,
+)
 from facevet.pipeline.model import Model
 
 _ROWS_A_REGRESSION, _ROWS_FOR_PATCHES, _PENALTY = 4000, 128, 0.3
@@ -94,9 +100,10 @@ class StudentLearner(DeepLearner):
         model = Model.load(settings.teacher, threads=1)
         self.vit = load_vit(settings, run, settings.size)
         self._teacher = Teacher(model, run, self.vit)
-        start_from(settings, self.vit, nn.Linear(self.vit.width, 1))
+        self._starting_head = start_from(settings, self.vit).requires_grad_(False)
         self.vit.blocks.requires_grad_(True)
         self.vit.last_norm.requires_grad_(True)
+        self._start = starting_values(self.vit)
         self._student = Student(self.vit, self._teacher.vit)
         torch.manual_seed(run.seed)
         super().__init__(settings, run, self._student)
@@ -120,6 +127,14 @@ class StudentLearner(DeepLearner):
             rows = train.take(np.concatenate([attacks, others]))
             own = self._applied(lambda batch: self._student(batch).embeddings, rows)
             self._student.add_probe(own.cpu(), torch.tensor(rows.labels).float())
+
+    def finish(self) -> None:
+        share, standardiser = self.settings.update_share, self._student.standardiser
+        keep_share_of_update(self.vit, self._start, share)
+        # The student's own head reads standardised embeddings.
+        head = self._starting_head.to(standardiser.mean)
+        start = {"weight": head.weight * standardiser.deviation, "bias": head(standardiser.mean)}
+        keep_share_of_update(self._student.head, start, share)
 
     def _some(self, wanted: np.ndarray, count: int) -> np.ndarray:
         return np.random.default_rng(self.run.seed).permutation(np.flatnonzero(wanted))[:count]

@@ -1,9 +1,11 @@
 """A frozen ViT with a linear head, and adapters if the settings ask for them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import onnx
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from facevet.core.errors import RecipeError
 from facevet.core.types import Pixels
@@ -33,10 +35,14 @@ def load_vit(settings: VitSettings, run: Run, size: int | None = None) -> Vit:
     return vit
 
 
-def start_from(settings: ProbeSettings, vit: Vit, head: nn.Linear) -> None:
-    """Take over the weights of `learner.start`, if the recipe names one."""
+def start_from(settings: ProbeSettings, vit: Vit) -> nn.Linear:
+    """Take over the weights of `learner.start`, if the recipe names one, and give the head."""
+    head = nn.Linear(vit.width, 1)
+    # A random start would outweigh what a short fit at a small learning rate can learn.
+    for value in head.parameters():
+        nn.init.zeros_(value)
     if not settings.start:
-        return
+        return head
     earlier = Model.load(settings.start, threads=1).card.recipe.get("learner")
     if not isinstance(earlier, dict) or earlier.get("backbone") != settings.backbone:
         raise RecipeError(
@@ -44,6 +50,22 @@ def start_from(settings: ProbeSettings, vit: Vit, head: nn.Linear) -> None:
             "Set learner.backbone to the one in its recipe."
         )
     load_weights(vit, head, float_weights(onnx.load(model_path(settings.start))))
+    return head
+
+
+def starting_values(network: nn.Module) -> dict[str, Tensor]:
+    """An adapter's B starts at zero, so it alone scales the update, and A is left out."""
+    return {
+        name: value.detach().clone()
+        for name, value in network.named_parameters()
+        if value.requires_grad and not name.endswith(".a")
+    }
+
+
+def keep_share_of_update(network: nn.Module, start: Mapping[str, Tensor], share: float) -> None:
+    for name, value in start.items():
+        trained = network.get_parameter(name).data
+        trained.lerp_(value.to(trained), 1 - share)
 
 
 def attention_layout(vit: Vit) -> AttentionLayout:
@@ -56,11 +78,7 @@ def attention_layout(vit: Vit) -> AttentionLayout:
 class VitLearner(DeepLearner):
     def __init__(self, settings: ProbeSettings, run: Run) -> None:
         self.vit = load_vit(settings, run)
-        head = nn.Linear(self.vit.width, 1)
-        # A random start would outweigh what a short fit at a small learning rate can learn.
-        for value in head.parameters():
-            nn.init.zeros_(value)
-        start_from(settings, self.vit, head)
+        head = start_from(settings, self.vit)
         torch.manual_seed(run.seed)
         if isinstance(settings, LoraSettings):
             add_adapters(self.vit, settings)
@@ -68,15 +86,11 @@ class VitLearner(DeepLearner):
         if settings.augmentation.enabled:
             self.augmentation = settings.augmentation
         self.attention = attention_layout(self.vit)
-        # An adapter's B starts at zero, so it alone scales the update, and A stays as trained.
-        trainable = self.classifier.trainable().items()
-        self._start = {name: one.detach().clone() for name, one in trainable if name[-2:] != ".a"}
+        self._start = starting_values(self.classifier)
 
     def finish(self) -> None:
         if isinstance(self.settings, LoraSettings):
-            trained = self.classifier.trainable()
-            for name, value in self._start.items():
-                trained[name].data.lerp_(value.to(trained[name]), 1 - self.settings.update_share)
+            keep_share_of_update(self.classifier, self._start, self.settings.update_share)
 
     def to_onnx(self) -> onnx.ModelProto:
         return vit_graph(self.vit, self.classifier.cpu().head)

@@ -31,7 +31,14 @@ REBUILT_WITH = {
         },
         "weight_levels": 40,
     },
-    "deepfake": {"learner.start": "deepfake-0.1.0.onnx"},
+    "deepfake": {
+        "synthesis.rows": 24000,
+        "learner.start": "deepfake-student.onnx",
+        "learner.epochs": 1,
+        "learner.learning_rate": 2e-4,
+        "learner.head_learning_rate": 5e-5,
+        "learner.update_share": 1,
+    },
 }
 
 

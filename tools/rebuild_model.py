@@ -48,6 +48,14 @@ LEVELS = "weight_levels=40"
 """With more levels, the three networks would not fit in a wheel of 100 MB."""
 SWAP_START = "deepfake-0.1.0.onnx"
 """What this command builds in release 0.1.0. The small swap model continues from it."""
+LAST_SWAP_ROUND = (
+    "synthesis.rows=24000",
+    "learner.start=deepfake-student.onnx",
+    "learner.epochs=1",
+    "learner.learning_rate=2e-4",
+    "learner.head_learning_rate=5e-5",
+    "learner.update_share=1",
+)
 ROOT = Path(__file__).resolve().parents[1]
 SWAP_BENCHMARK = ROOT / "benchmarks" / "swaps.py"
 # Later SDFVD clips are kept for judging, and clip 10 shows a child.
@@ -88,6 +96,8 @@ def main() -> None:
         without_phones = [name for name in manifests if "phones" not in name]
         train(task, f"learner.start={SWAP_START}", data=without_phones)
         train("deepfake-large")
+        train("deepfake-student", f"learner.start={built}")
+        train(task, *LAST_SWAP_ROUND)
         sets = options.downloads.absolute() / "development", "deepfake-sdfvd.csv"
         for model in built, "deepfake-large.onnx":
             run(SWAP_BENCHMARK, model, *sets, "--settle", model)

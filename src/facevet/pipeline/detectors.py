@@ -67,7 +67,7 @@ class ModelDetector(Detector):
     card_for_footage: ModelCard | None = None
     """Where `card` is the default check's cautious one, this judges a video's colourful faces."""
     _LEAST_COLOUR_OF_FOOTAGE = 40
-    """Six in seven webcam faces that are mistaken for swaps are paler."""
+    """Four in five webcam faces that are mistaken for swaps are paler."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.card = model, model.card

@@ -23,7 +23,7 @@ learner:
   precision: bf16
   compile: true
   augmentation: {colour: 0.2, zoom: 0.5}
-thresholds: {apcer: 0.1, bpcer: 0.02}
+thresholds: {apcer: 0.1}
 memory: 0
 card:
   sources:

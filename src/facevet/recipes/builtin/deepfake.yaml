@@ -1,5 +1,5 @@
 # The bundled face-swap model: DINOv2-small, tuned on synthetic and real swaps.
-# The bundled file was trained with learner.start, from the model of release 0.1.0.
+# The bundled file continues from deepfake-student, with the settings in tools/rebuild_model.py.
 method: vit-lora
 task: deepfake
 covers: [face_swap]
@@ -40,18 +40,21 @@ learner:
   keep: last
   augmentation: {colour: 0, blur: 0, flip: 0.5}
 validation: {share: 0}
-thresholds: {rule: band, apcer: 0.15, bpcer: 0.005}
+thresholds: {rule: band, apcer: 0.12, bpcer: 0.02}
 quantise: true
 memory: 2000
 card:
   terms: CC BY 4.0. Credit facevet and the sources below.
   sources:
     - {name: "DINOv2-small (Oquab et al. 2023), the backbone", terms: Apache-2.0}
+    - {name: "The large swap model as a teacher, and the sources on its card", terms: CC BY 4.0}
     - name: Real faces in the wild, by their look from OpenForensics (Le et al. 2021)
       terms: CC BY 4.0, as re-users report it; the origin is inferred
     - {name: Face Research Lab London Set (DeBruine and Jones 2017), terms: CC BY 4.0}
     - name: SDFVD, clips 1 to 35 without 10, and their swaps
       terms: CC BY 4.0, as re-users report it
+    - name: People who hold phones, github.com/AMEERAZAM08/Cell-Phone-Custom-Object-Detection-v2-Using-Yolov7
+      terms: CC BY 4.0 as stated; by their names from Open Images, CC BY 2.0
     - {name: "Live webcam frames, github.com/Eyashita/VisageTrack", terms: MIT}
     - {name: "Live webcam frames, github.com/Rounakdeepsingh/Face_Anti_Spoofing_System", terms: MIT}
     - {name: "Live webcam frames, github.com/caiofsan/detector_sonolencia", terms: CC BY 4.0}

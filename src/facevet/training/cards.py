@@ -55,27 +55,24 @@ def validated_card(
 def with_chosen_thresholds(
     recipe: Recipe, card: ModelCard, scored: Sequence[FrameScores]
 ) -> ModelCard:
-    labels, scores = _pooled(card, scored)
+    judged = [one for each in scored if (one := judge_sample(card, *each)).score is not None]
+    labels = [one.sample.label == "attack" for one in judged]
     if len(set(labels)) < 2:
         return card
+    scores = np.array([one.score for one in judged])
     return card.with_thresholds(*choose_thresholds(labels, scores, recipe.thresholds))
 
 
-def _pooled(card: ModelCard, scored: Sequence[FrameScores]) -> tuple[list[bool], np.ndarray]:
-    """Of each sample that has a score, whether it is an attack, and that score."""
-    judged = [one for each in scored if (one := judge_sample(card, *each)).score is not None]
-    return [one.sample.label == "attack" for one in judged], np.array([one.score for one in judged])
-
-
 def with_figures(recipe: Recipe, card: ModelCard, scored: Sequence[FrameScores]) -> ModelCard:
-    if len(set(_pooled(card, scored)[0])) < 2:
+    judged = [judge_sample(card, *each) for each in scored]
+    if len({one.sample.label for one in judged if one.score is not None}) < 2:
         return with_limit(
             card,
             f"Not validated: both classes could not be held out, so the threshold is {FIXED}. "
             "Add more people or recordings, or run `facevet calibrate`.",
         )
-    validation = [found.sample for found, _ in scored]
-    values = figures_of(judge_sample(card, *each) for each in scored)
+    validation = [one.sample for one in judged]
+    values = figures_of(judged)
     grouping = (
         "ungrouped, so perhaps of people seen in training" if is_ungrouped(validation) else ""
     )

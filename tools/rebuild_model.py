@@ -160,7 +160,7 @@ def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
             weight = TONE_WEIGHTS[task][apparent_tone(pixels, found[0].box)]
             if task == "deepfake":
                 weight *= swap_weight(number, measure_quality(pixels, found[0]).sharpness)
-        if weight == 0 and group % 10:
+        if group % 10 and (weight == 0 or (task == "deepfake" and number in SORTED["children"])):
             continue
         copy(face.path, target / face.path.name)
         row: Row = {"path": face.path.name, "label": "bona_fide", "subject": f"wild-{group}"}
@@ -170,7 +170,7 @@ def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
 def swap_weight(number: int, sharpness: float) -> float:
     """A synthetic swap hardly shows on a soft face. Most of SDFVD's swaps add a moustache, which
     real faces must show as often."""
-    if sharpness < 0.24 or number in SORTED["children"]:
+    if sharpness < 0.24:
         return 0
     return round(min(sharpness / 0.45, 1.3) ** 2, 2) * (2.5 if number in SORTED["bearded"] else 1)
 

@@ -164,3 +164,14 @@ def test_a_probe_doubts_a_type_that_the_teacher_passes(people, folder, tiny, fac
     assert 0.3 < probed.mean() <= probed.max() == pytest.approx(0.5)
     with pytest.raises(DataError, match="no attack of type 'hologram'"):
         print_scores("hologram")
+
+
+def test_training_can_start_from_a_student_with_probes(people, folder, tiny, write_teacher):
+    settings = tiny | {"learner.teacher": str(write_teacher("own.onnx")), "learner.size": 32}
+    settings |= {"learner.probed_types": ["print"], "learner.learning_rate": 1e-3}
+    start = train("vit-student", people, folder / "with-probes.onnx", settings).path
+    later = train("vit-probe", people, folder / "later.onnx", tiny | {"learner.start": str(start)})
+    before, after = (float_weights(onnx.load(path)) for path in (start, later.path))
+    np.testing.assert_allclose(
+        after["block0.output.weight"], before["block0.output.weight"], atol=1e-5
+    )

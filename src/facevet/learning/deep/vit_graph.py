@@ -60,7 +60,8 @@ def load_weights(vit: Vit, head: nn.Linear, weights: Mapping[str, np.ndarray]) -
         write(block.narrow, block.scales[1], f"{name}.narrow")
     vit.last_norm.weight.copy_((rotation @ stored["last_norm.weight"]).diagonal())
     vit.last_norm.bias.copy_(stored["last_norm.bias"])
-    if len(stored["head.weight"]) == head.in_features:
+    # A graph with probes has no plain head.
+    if len(stored.get("head.weight", ())) == head.in_features:
         head.load_state_dict({"weight": stored["head.weight"].T, "bias": stored["head.bias"]})
 
 

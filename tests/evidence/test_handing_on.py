@@ -70,6 +70,17 @@ def test_four_short_files_print_on_six_pages_that_each_name_a_file(opened, clips
         assert "Brightness" not in "".join(pages)
 
 
+def test_files_are_shown_in_the_order_of_the_list_with_the_gravest_first(opened, clips, tmp_path):
+    live = save(tmp_path / "zoë.png", LIVE)
+    empty = tmp_path / "empty.png"
+    Image.new("RGB", (200, 200), "grey").save(empty)
+    page = opened([live, clips[0], empty, clips[1]], checker_with())
+    expected = [str(file) for file in (clips[0], clips[1], empty, live)]
+    assert page.locator(".index .name").all_inner_texts() == expected
+    for section, name in zip(page.locator("section.file").all(), expected, strict=True):
+        assert text(section).startswith(name)
+
+
 def test_detail_prints_on_request_and_every_page_names_its_own_file(opened, clips):
     page = opened(clips[:1], checker_with())
     page.get_by_text("Detail of face 2").click()

@@ -62,7 +62,7 @@ class EvidenceReport:
         self._shared = helpers | {"timelines": timelines, "models": models, "detail": detail}
         self._stamps = {os.fspath(file): _stamp(file) for file in files}
         self._rows: list[tuple[int, int, Result]] = []  # Gravity, number and result.
-        self._lengths: list[int] = []
+        self._ends = [0]  # Of each section on disk, by its number.
         try:
             self._path = _checked_destination(path, self._stamps)
             self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +94,7 @@ class EvidenceReport:
             **self._exhibits(result.path, result),
             **self._shared,
         )
-        self._lengths.append(self._sections.write(section))
+        self._ends.append(self._ends[-1] + self._sections.write(section))
 
     def _exhibits(self, file: str, result: Result) -> dict[str, Any]:
         """A picture that fails costs the report a picture, and never the file its verdict."""
@@ -111,15 +111,19 @@ class EvidenceReport:
         return {"exhibits": exhibits, "sha256": sha256, "stamp": stamp, "problem": problem}
 
     def _page(self) -> Iterator[bytes]:
-        self._sections.seek(0)
+        rows = sorted(self._rows)
         return render_in_pieces(
             "evidence/page.html",
-            rows=sorted(self._rows),
-            sections=(self._sections.read(length).decode() for length in self._lengths),
+            rows=rows,
+            sections=(self._section(number) for _, number, _ in rows),
             made=datetime.now(UTC),
             version=version("facevet"),
             **self._shared,
         )
+
+    def _section(self, number: int) -> str:
+        start = self._sections.seek(self._ends[number - 1])
+        return self._sections.read(self._ends[number] - start).decode()
 
 
 def _stamp(file: str | os.PathLike[str]) -> _Stamp | None:

@@ -153,14 +153,17 @@ def wild(task: Task, source: Path, target: Path) -> Iterator[Row]:
     faces = [Sample(path, "bona_fide") for path in sorted(source.glob("*.jpg"))]
     for face, group in zip(faces, group_ids(group_copies(faces)), strict=True):
         number = int(face.path.stem.rpartition("_")[2])
-        if task == "liveness" and group % 10 and number not in CHOSEN["wild"]:
+        wanted = (
+            number in CHOSEN["wild"] if task == "liveness" else number not in SORTED["children"]
+        )
+        if group % 10 and not wanted:
             continue
         pixels, weight = read_image(face.path), None
         if found := detect_faces(pixels):
             weight = TONE_WEIGHTS[task][apparent_tone(pixels, found[0].box)]
             if task == "deepfake":
                 weight *= swap_weight(number, measure_quality(pixels, found[0]).sharpness)
-        if group % 10 and (weight == 0 or (task == "deepfake" and number in SORTED["children"])):
+        if weight == 0 and group % 10:
             continue
         copy(face.path, target / face.path.name)
         row: Row = {"path": face.path.name, "label": "bona_fide", "subject": f"wild-{group}"}

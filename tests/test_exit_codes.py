@@ -1,6 +1,7 @@
 """Exit code 1 means an attack, so no failure may end with it."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -30,3 +31,13 @@ def test_a_reader_that_leaves_is_no_attack(options):
     ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert ended.returncode == 2
+
+
+def test_an_interrupt_is_no_attack():
+    command = [sys.executable, "-m", "facevet", "session", "-", "--json"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
+        running.stdin.write(os.fsencode(ROOT / "examples" / "live.jpg") + b"\n")
+        running.stdin.flush()
+        assert running.stdout.readline()
+        running.send_signal(signal.SIGINT)
+        assert running.wait() == 130

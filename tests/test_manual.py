@@ -8,7 +8,6 @@ import subprocess
 import sys
 
 import pytest
-import typer
 
 from facevet.cli.app import app
 from facevet.faces.reasons import REASONS
@@ -88,7 +87,7 @@ def test_the_notebook_ends_in_a_report(desk):
 
 
 def test_commands_that_are_not_run_have_real_options():
-    real = typer.main.get_command(app).commands
+    real = app.commands
     shown = [words for page in PAGES for words in commands(page, "console")]
     assert shown
     for name, *words in shown:
@@ -98,7 +97,7 @@ def test_commands_that_are_not_run_have_real_options():
 
 def test_every_command_reason_and_protocol_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    wanted = [f"facevet {name}" for name in typer.main.get_command(app).commands]
+    wanted = [f"facevet {name}" for name in app.commands]
     wanted += [f"`{reason}`" for reason in REASONS]
     wanted += [f"`{name}`" for name in PROTOCOLS if not name[-1].isdigit()]  # Those are a range.
     assert [words for words in wanted if words not in manual] == []

@@ -1,15 +1,14 @@
 """No command drops a repeated option."""
 
 import pytest
-from typer.main import get_command
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.core.errors import RecipeError
 
 SINGLE = [
     pytest.param(name, option, id=f"{name} {option.opts[0]}")
-    for name, command in get_command(app).commands.items()
+    for name, command in app.commands.items()
     for option in command.params
     if option.param_type_name == "option" and not option.multiple
 ]
@@ -45,4 +44,11 @@ def test_two_profiles_are_refused():
 
 
 def test_a_misspelt_command_gets_a_suggestion():
-    assert "Did you mean 'check'" in refusal("chekc")
+    assert "'check'" in refusal("chekc").partition("Did you mean")[2]
+
+
+def test_the_help_gives_each_command_its_own_whole_summary():
+    shown = CliRunner().invoke(app, ["--help"], terminal_width=200).stdout
+    summaries = {command.callback.__doc__.partition("\n")[0] for command in app.commands.values()}
+    assert len(summaries) == len(app.commands)
+    assert all(summary in shown for summary in summaries)

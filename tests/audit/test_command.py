@@ -3,8 +3,8 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 from facevet.cli.app import app
 from tests.audit.scenes import COPIES, photos, scene

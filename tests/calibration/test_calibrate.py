@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 import facevet
 from facevet.calibration import Target, calibrate, choose_band

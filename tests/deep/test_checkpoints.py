@@ -7,7 +7,7 @@ import psutil
 import pytest
 import safetensors.torch
 import torch
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.core.errors import ModelError

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import facevet
 from facevet.cli.app import app

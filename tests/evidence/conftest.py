@@ -1,5 +1,5 @@
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from facevet.cli.app import app
 from tests.support.models import write_model

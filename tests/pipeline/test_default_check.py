@@ -4,7 +4,7 @@ import base64
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.cli.app import app

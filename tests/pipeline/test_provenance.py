@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import c2pa
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -16,7 +17,6 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from PIL import ExifTags, Image
 from PIL.PngImagePlugin import PngInfo
-from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.cli.app import app

@@ -11,7 +11,7 @@ import sys
 import httpx
 import psutil
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.core.errors import FacevetError

@@ -12,7 +12,7 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.serve import sessions

@@ -10,8 +10,8 @@ from random import Random
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.cli.app import app

@@ -12,10 +12,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from typer.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.datasets.cache import Cache, cache_key

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from click.testing import CliRunner
 from scipy.special import expit, softmax
-from typer.testing import CliRunner
 
 from facevet import Checker, FacevetError
 from facevet.calibration import Target, calibrate

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 import yaml
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from typer.testing import CliRunner
 
 from facevet import Checker
 from facevet.cli.app import app

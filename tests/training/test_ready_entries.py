@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from markdown_it import MarkdownIt
-from typer.testing import CliRunner
 
 from facevet import FacevetError
 from facevet.benchmarking import benchmark

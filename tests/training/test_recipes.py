@@ -2,9 +2,9 @@ import contextlib
 
 import pytest
 import yaml
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from facevet.cli.app import app
 from facevet.core.errors import RecipeError

@@ -3,16 +3,17 @@
 import gc
 import logging
 from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-import typer
-from typer.core import TyperCommand, TyperOption
+import click
+from click import Choice, IntRange, argument, option
 
 from facevet.core.errors import RecipeError
-from facevet.core.tasks import MAIN_TASK, TASKS, Task
+from facevet.core.tasks import MAIN_TASK, TASKS
 from facevet.core.types import Split
 
 if TYPE_CHECKING:
@@ -20,130 +21,145 @@ if TYPE_CHECKING:
     from facevet.parallel.cluster import Cluster
 
 
-class Command(TyperCommand):
-    """Drops no value: Typer alone keeps only the last of a repeated option.
+class Command(click.Command):
+    """Drops no value: Click alone keeps only the last of a repeated option.
 
     An option whose metavar ends in `...` also takes several values in a row, as from `*.csv`.
     """
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        options = [one for one in self.params if isinstance(one, TyperOption)]
+    def get_short_help_str(self, limit: int = 45) -> str:
+        """The whole first line, which Click would cut to fit."""
+        return str(self.help).partition("\n")[0]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [one for one in self.params if isinstance(one, click.Option)]
         lists = {one.opts[0] for one in options if str(one.metavar).endswith("...")}
         spread: list[str] = []
-        for argument in args:
-            if len(spread) > 1 and spread[-2] in lists and not argument.startswith("-"):
+        for word in args:
+            if len(spread) > 1 and spread[-2] in lists and not word.startswith("-"):
                 spread.append(spread[-2])
-            spread.append(argument)
+            spread.append(word)
         values, _, given = self.make_parser(ctx).parse_args(list(spread))
-        for option, count in Counter(given).items():
-            name = " or ".join([*option.opts, *option.secondary_opts])
-            if count > 1 and not option.multiple:
+        for one, count in Counter(given).items():
+            name = " or ".join([*one.opts, *one.secondary_opts])
+            if count > 1 and not one.multiple:
                 ctx.fail(f"{name} is given {count} times, but takes one value. Give it once.")
-            if str(option.metavar).startswith("KEY="):
-                keys = Counter(text.partition("=")[0].strip() for text in values[option.name])
+            if str(one.metavar).startswith("KEY="):
+                keys = Counter(text.partition("=")[0].strip() for text in values[str(one.name)])
                 [(key, count)] = keys.most_common(1)
                 if count > 1:
                     ctx.fail(f"{name} names {key[:60]!r} {count} times. Give each key once.")
         return super().parse_args(ctx, spread)
 
-    def invoke(self, ctx: Any) -> Any:
+    def invoke(self, ctx: click.Context) -> Any:
         if not gc.isenabled():  # As `main` leaves it.
             gc.freeze()
             gc.enable()
         return super().invoke(ctx)
 
 
-MediaPaths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Photos, videos or folders of them.")
-]
-CheckTask = Annotated[
-    str | None,
-    typer.Option(
-        metavar="|".join([*TASKS, "all"]),
-        help="By default both checks run, and liveness decides a pass. With all, both must.",
-    ),
-]
-CheckModels = Annotated[
-    list[str] | None,
-    typer.Option(metavar="FILE", help="A model to use in place of its task's bundled one."),
-]
-FaceChoice = Annotated[
-    str | None,
-    typer.Option(
-        metavar="largest|X,Y,W,H",
-        help="Judge only this face, as a login should. Name corners: x1=..,y1=..,x2=..,y2=..",
-    ),
-]
-Thresholds = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="T|LOW,HIGH",
-        help="Pass below LOW, and call an attack from HIGH. Name a task as in deepfake=0.2,0.8.",
-    ),
-]
-TrustList = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE.pem", help="The certificates of the C2PA signers that you trust."),
-]
+def command(function: Callable[..., None]) -> Command:
+    return click.command(cls=Command, context_settings={"show_default": True})(function)
+
+
+PATH = click.Path(path_type=Path)
 SplitChoice = Literal[Split, "all"]
+SPLITS = Choice(get_args(SplitChoice))
 DATA_HELP = "Class folders, manifests or research data sets."
-Results = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
-ShowFaces = Annotated[bool, typer.Option(help="Show faces from the data in the report.")]
-Scores = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE.csv...", help="Saved scores (path, label, score) in place of DATA."),
-]
-BundledTask = Annotated[
-    Task | None, typer.Option(help=f"Which bundled model. Default: {MAIN_TASK}.")
-]
-OwnModel = Annotated[str | None, typer.Option(metavar="FILE", help="Your own model file.")]
-NewModel = Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The new model file.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the model at --out.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe. Repeatable."),
-]
-Profile = Annotated[
-    str | None, typer.Option(help="A profile of the recipe, such as quick, for small machines.")
-]
-FoldSeed = Annotated[int, typer.Option(min=0, help="Seeds the folds.")]
-ClusterName = Annotated[
-    str | None,
-    typer.Option(
-        "--cluster",
-        metavar="WHERE",
-        help="local, pbs, slurm, or a Dask scheduler's address such as tcp://HOST:8786.",
-    ),
-]
-Workers = Annotated[
-    int | None, typer.Option(min=1, help="Worker processes; for pbs and slurm, jobs.")
-]
-ClusterOptions = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--cluster-option",
-        metavar="KEY=VALUE",
-        help="A setting of dask-jobqueue, such as memory=16GB. Repeatable.",
-    ),
-]
+
+media_paths = argument(
+    "paths", nargs=-1, required=True, metavar="PATH...", help="Photos, videos or folders of them."
+)
+check_task = option(
+    "--task",
+    metavar="|".join([*TASKS, "all"]),
+    help="By default both checks run, and liveness decides a pass. With all, both must.",
+)
+check_models = option(
+    "--model",
+    multiple=True,
+    metavar="FILE",
+    help="A model to use in place of its task's bundled one.",
+)
+face = option(
+    "--face",
+    metavar="largest|X,Y,W,H",
+    help="Judge only this face, as a login should. Name corners: x1=..,y1=..,x2=..,y2=..",
+)
+thresholds = option(
+    "--threshold",
+    multiple=True,
+    metavar="T|LOW,HIGH",
+    help="Pass below LOW, and call an attack from HIGH. Name a task as in deepfake=0.2,0.8.",
+)
+trust_list = option(
+    "--trust-list",
+    type=PATH,
+    metavar="FILE.pem",
+    help="The certificates of the C2PA signers that you trust.",
+)
+data = argument("data", type=PATH, nargs=-1, required=True, help=DATA_HELP)
+results = option(
+    "--out", type=PATH, required=True, metavar="DIR", help="The folder for the results."
+)
+show_faces = option(
+    "--pictures/--no-pictures", default=True, help="Show faces from the data in the report."
+)
+scores = option(
+    "--scores",
+    type=PATH,
+    multiple=True,
+    metavar="FILE.csv...",
+    help="Saved scores (path, label, score) in place of DATA.",
+)
+bundled_task = option(
+    "--task", type=Choice(TASKS), help=f"Which bundled model. Default: {MAIN_TASK}."
+)
+own_model = option("--model", metavar="FILE", help="Your own model file.")
+new_model = option(
+    "--out", type=PATH, required=True, metavar="MODEL.onnx", help="The new model file."
+)
+overwrite = option("--overwrite", is_flag=True, help="Replace the model at --out.")
+settings = option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Override a key of the recipe. Repeatable.",
+)
+profile = option("--profile", help="A profile of the recipe, such as quick, for small machines.")
+fold_seed = option("--seed", type=IntRange(0), default=42, help="Seeds the folds.")
+cluster = option(
+    "--cluster",
+    metavar="WHERE",
+    help="local, pbs, slurm, or a Dask scheduler's address such as tcp://HOST:8786.",
+)
+workers = option("--workers", type=IntRange(1), help="Worker processes; for pbs and slurm, jobs.")
+cluster_options = option(
+    "--cluster-option",
+    "cluster_options",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A setting of dask-jobqueue, such as memory=16GB. Repeatable.",
+)
 
 
-def overrides_of(settings: list[str] | None, profile: str | None) -> dict[str, Any]:
+def overrides_of(settings: Sequence[str], profile: str | None) -> dict[str, Any]:
     from facevet.recipes.loading import parse_overrides
 
-    overrides = parse_overrides(settings or ())
+    overrides = parse_overrides(settings)
     if profile and overrides.setdefault("profile", profile) != profile:
         raise RecipeError("--profile and --set profile= name two profiles. Give one of them.")
     return overrides
 
 
 def cluster_opener(
-    cluster: str | None, workers: int | None, cluster_options: list[str] | None
+    cluster: str | None, workers: int | None, cluster_options: Sequence[str]
 ) -> "ClusterOpener":
     from facevet.core.threads import usable_cores
     from facevet.recipes.loading import parse_overrides
 
-    options = parse_overrides(cluster_options or ())
+    options = parse_overrides(cluster_options)
 
     def open_for(cells: int) -> AbstractContextManager["Cluster | None"]:
         if not (cluster or options):

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Container, Sequence
 
-import typer
+from click.exceptions import Exit
 
 # The first of these that any file has decides.
 _EXIT_CODES = {"error": 2, "attack": 1, "undetermined": 3}
@@ -25,5 +25,5 @@ def name_skipped(files: Sequence[str]) -> None:
         print(f"Files skipped: {len(files):,}.", file=sys.stderr)
 
 
-def exit_for(outcomes: Container[str]) -> typer.Exit:
-    return typer.Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))
+def exit_for(outcomes: Container[str]) -> Exit:
+    return Exit(next((code for word, code in _EXIT_CODES.items() if word in outcomes), 0))

@@ -1,21 +1,29 @@
 """`facevet adapt`"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from click import argument
 
-from facevet.cli.options import BundledTask, NewModel, Overwrite, OwnModel
+from facevet.cli import options
+from facevet.cli.options import PATH
+from facevet.core.tasks import Task
 
 
+@options.command
+@argument(
+    "data",
+    type=PATH,
+    nargs=-1,
+    required=True,
+    help="Bona fide and attack pictures or clips of your camera.",
+)
+@options.new_model
+@options.bundled_task
+@options.own_model
+@options.overwrite
 def command(
-    data: Annotated[
-        list[Path], typer.Argument(help="Bona fide and attack pictures or clips of your camera.")
-    ],
-    out: NewModel,
-    task: BundledTask = None,
-    model: OwnModel = None,
-    overwrite: Overwrite = False,
+    data: Sequence[Path], out: Path, task: Task | None, model: str | None, overwrite: bool
 ) -> None:
     """Fit a model to your own camera, and show its errors before and after."""
     from facevet.adapting import adapt

@@ -1,56 +1,57 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+from click import IntRange, argument, option
+from click.exceptions import Exit
 
-from facevet.cli.options import (
-    DATA_HELP,
-    ClusterName,
-    ClusterOptions,
-    FoldSeed,
-    Profile,
-    Results,
-    Settings,
-    ShowFaces,
-    Workers,
-    cluster_opener,
-    overrides_of,
-)
+from facevet.cli import options
+from facevet.cli.options import DATA_HELP, PATH, cluster_opener, overrides_of
 from facevet.cli.terminal import printable
 
 
+@options.command
+@argument(
+    "recipes",
+    nargs=-1,
+    required=True,
+    help="Recipes or studies (files, or names from `facevet recipes`), MODEL.onnx, "
+    "SCORES.csv, bundled:liveness or bundled:deepfake. The first is the baseline.",
+)
+@option("--data", type=PATH, multiple=True, required=True, metavar="DATA...", help=DATA_HELP)
+@option(
+    "--protocol",
+    required=True,
+    metavar="NAME",
+    help="official, holdout, kfold, cross-dataset, leave-one-attack-out, ... "
+    "An unknown name lists them all.",
+)
+@options.results
+@options.settings
+@option("--grid", multiple=True, metavar="KEY=A,B", help="Try each of these values. Repeatable.")
+@options.profile
+@options.fold_seed
+@option(
+    "--max-test-samples", type=IntRange(2), help="Thin each test part to about this many files."
+)
+@options.show_faces
+@options.cluster
+@options.workers
+@options.cluster_options
 def command(
-    recipes: Annotated[
-        list[str],
-        typer.Argument(
-            help="Recipes or studies (files, or names from `facevet recipes`), MODEL.onnx, "
-            "SCORES.csv, bundled:liveness or bundled:deepfake. The first is the baseline."
-        ),
-    ],
-    data: Annotated[list[Path], typer.Option(metavar="DATA...", help=DATA_HELP)],
-    protocol: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="official, holdout, kfold, cross-dataset, leave-one-attack-out, ... "
-            "An unknown name lists them all.",
-        ),
-    ],
-    out: Results,
-    settings: Settings = None,
-    grid: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=A,B", help="Try each of these values. Repeatable."),
-    ] = None,
-    profile: Profile = None,
-    seed: FoldSeed = 42,
-    max_test_samples: Annotated[
-        int | None, typer.Option(min=2, help="Thin each test part to about this many files.")
-    ] = None,
-    pictures: ShowFaces = True,
-    cluster: ClusterName = None,
-    workers: Workers = None,
-    cluster_options: ClusterOptions = None,
+    recipes: Sequence[str],
+    data: Sequence[Path],
+    protocol: str,
+    out: Path,
+    settings: Sequence[str],
+    grid: Sequence[str],
+    profile: str | None,
+    seed: int,
+    max_test_samples: int | None,
+    pictures: bool,
+    cluster: str | None,
+    workers: int | None,
+    cluster_options: Sequence[str],
 ) -> None:
     """Compare recipes, models and score files in one table. Run it again to resume."""
     from facevet.benchmarking import benchmark
@@ -65,7 +66,7 @@ def command(
         protocol,
         out,
         overrides=overrides_of(settings, profile),
-        grid=parse_grid(grid or ()),
+        grid=parse_grid(grid),
         seed=seed,
         max_test_samples=max_test_samples,
         cluster=cluster_opener(cluster, workers, cluster_options),
@@ -76,9 +77,9 @@ def command(
     report = write_benchmark_report(
         result.folder, title, result.rows, result.runs, result.notes, pictures, result.differences
     )
-    typer.echo(printable(f"Wrote {result.folder / 'results.csv'}, .md and .tex, and {report}."))
+    click.echo(printable(f"Wrote {result.folder / 'results.csv'}, .md and .tex, and {report}."))
     failed = [row for row in result.rows if row.get("error")]
     for error in dict.fromkeys(row["error"] for row in failed):
-        typer.echo(printable(f"error: {error}"), err=True)
+        click.echo(printable(f"error: {error}"), err=True)
     if failed:
-        raise typer.Exit(2)
+        raise Exit(2)

@@ -1,13 +1,13 @@
-from typing import Annotated
+import click
+from click import option
 
-import typer
-
+from facevet.cli import options
 from facevet.cli.terminal import printable
 
 
-def command(
-    clear: Annotated[bool, typer.Option("--clear", help="Delete every entry.")] = False,
-) -> None:
+@options.command
+@option("--clear", is_flag=True, help="Delete every entry.")
+def command(clear: bool) -> None:
     """Show or clear the stored crops and features. FACEVET_CACHE names their folder."""
     from rich.filesize import decimal
 
@@ -16,4 +16,4 @@ def command(
     cache = Cache()
     files, size = cache.clear() if clear else cache.usage()
     state = "deleted" if clear else "stored"
-    typer.echo(f"{printable(str(cache.folder))}: {files:,} entries {state}, {decimal(size)}")
+    click.echo(f"{printable(str(cache.folder))}: {files:,} entries {state}, {decimal(size)}")

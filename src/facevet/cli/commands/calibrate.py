@@ -1,34 +1,36 @@
 """`facevet calibrate`"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from click import argument, option
 
-from facevet.cli.options import BundledTask, NewModel, Overwrite, OwnModel, Scores, SplitChoice
+from facevet.cli import options
+from facevet.cli.options import PATH
 from facevet.core.errors import FacevetError
+from facevet.core.tasks import Task
 
 
+@options.command
+@argument("data", type=PATH, nargs=-1, help="Labelled data that the model was not trained on.")
+@options.new_model
+@option("--apcer", type=float, help="The share of each attack type that may pass. Default: 0.05.")
+@option("--bpcer", type=float, help="The share of bona fide samples that may be stopped.")
+@options.bundled_task
+@options.own_model
+@options.scores
+@option("--split", type=options.SPLITS, help="Default: validation, else train, else all.")
+@options.overwrite
 def command(
-    out: NewModel,
-    data: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="DATA...", help="Labelled data that the model was not trained on."),
-    ] = None,
-    apcer: Annotated[
-        float | None,
-        typer.Option(help="The share of each attack type that may pass. Default: 0.05."),
-    ] = None,
-    bpcer: Annotated[
-        float | None, typer.Option(help="The share of bona fide samples that may be stopped.")
-    ] = None,
-    task: BundledTask = None,
-    model: OwnModel = None,
-    scores: Scores = None,
-    split: Annotated[
-        SplitChoice | None, typer.Option(help="Default: validation, else train, else all.")
-    ] = None,
-    overwrite: Overwrite = False,
+    data: Sequence[Path],
+    out: Path,
+    apcer: float | None,
+    bpcer: float | None,
+    task: Task | None,
+    model: str | None,
+    scores: Sequence[Path],
+    split: options.SplitChoice | None,
+    overwrite: bool,
 ) -> None:
     """Set a model's threshold for a target error rate, and show the price in the other rate."""
     if apcer is not None and bpcer is not None:
@@ -42,7 +44,7 @@ def command(
     else:
         target = DEFAULT_TARGET if apcer is None else Target("apcer", apcer)
     result = calibrate(
-        data or (),
+        data,
         out,
         target,
         task=task,

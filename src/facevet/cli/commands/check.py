@@ -5,33 +5,38 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
-from typing import Annotated
+from pathlib import Path
 
-import typer
+from click import option
 
 from facevet.cli import options
 from facevet.cli.terminal import exit_for, name_skipped, one_line, printable
 from facevet.core.errors import FacevetError
 
 
+@options.command
+@options.media_paths
+@options.check_task
+@options.check_models
+@options.face
+@options.thresholds
+@options.trust_list
+@option("--json", "as_json", is_flag=True, help="Print one JSON line a file.")
+@option("--report", metavar="FILE.html", help="Also write a report of the findings.")
+@option("--detail", is_flag=True, help="Unfold the whole report, and add attention maps.")
 def command(
-    paths: options.MediaPaths,
-    task: options.CheckTask = None,
-    model: options.CheckModels = None,
-    face: options.FaceChoice = None,
-    threshold: options.Thresholds = None,
-    trust_list: options.TrustList = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
-    report: Annotated[
-        str | None,
-        typer.Option(metavar="FILE.html", help="Also write a report of the findings."),
-    ] = None,
-    detail: Annotated[
-        bool, typer.Option("--detail", help="Unfold the whole report, and add attention maps.")
-    ] = False,
+    paths: Sequence[str],
+    task: str | None,
+    model: Sequence[str],
+    face: str | None,
+    threshold: Sequence[str],
+    trust_list: Path | None,
+    as_json: bool,
+    report: str | None,
+    detail: bool,
 ) -> None:
     """Judge the faces in photos and videos.
 

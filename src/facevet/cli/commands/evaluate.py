@@ -1,39 +1,42 @@
 """`facevet evaluate`"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from click import argument, option
 
-from facevet.cli.options import DATA_HELP, Results, Scores, ShowFaces, SplitChoice
+from facevet.cli import options
+from facevet.cli.options import DATA_HELP, PATH
 from facevet.core.errors import FacevetError
 
 
+@options.command
+@argument(
+    "model", required=False, help="A model file, liveness, deepfake, or a training checkpoint."
+)
+@argument("data", type=PATH, nargs=-1, help=DATA_HELP)
+@options.results
+@options.scores
+@option(
+    "--by", multiple=True, metavar="COLUMN", help="Also give figures for each value. Repeatable."
+)
+@option(
+    "--threshold",
+    type=float,
+    help="Scores from this up are attacks. Default: the model's thresholds, "
+    "the score file's verdicts, or 0.5.",
+)
+@option("--split", type=options.SPLITS, help="Default: the test split if there is one, else all.")
+@options.show_faces
 def command(
-    out: Results,
-    model: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="MODEL", help="A model file, liveness, deepfake, or a training checkpoint."
-        ),
-    ] = None,
-    data: Annotated[list[Path] | None, typer.Argument(metavar="DATA...", help=DATA_HELP)] = None,
-    scores: Scores = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Also give figures for each value. Repeatable."),
-    ] = None,
-    threshold: Annotated[
-        float | None,
-        typer.Option(
-            help="Scores from this up are attacks. Default: the model's thresholds, "
-            "the score file's verdicts, or 0.5."
-        ),
-    ] = None,
-    split: Annotated[
-        SplitChoice | None, typer.Option(help="Default: the test split if there is one, else all.")
-    ] = None,
-    pictures: ShowFaces = True,
+    model: str | None,
+    data: Sequence[Path],
+    out: Path,
+    scores: Sequence[Path],
+    by: Sequence[str],
+    threshold: float | None,
+    split: options.SplitChoice | None,
+    pictures: bool,
 ) -> None:
     """Measure a model on labelled data, or anyone's saved scores, and write a report."""
     if not scores and not (model and data):
@@ -46,9 +49,7 @@ def command(
     from facevet.report.evaluation import write_report
 
     if scores:
-        evaluation = evaluate_scores(scores, out, by=by or (), threshold=threshold)
+        evaluation = evaluate_scores(scores, out, by=by, threshold=threshold)
     else:
-        evaluation = evaluate(
-            str(model), data or (), out, by=by or (), threshold=threshold, split=split
-        )
+        evaluation = evaluate(str(model), data, out, by=by, threshold=threshold, split=split)
     print_figures(evaluation.figures, write_report(evaluation, pictures))

@@ -1,17 +1,17 @@
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
+from click import argument
 
-from facevet.cli.options import Profile, Settings, overrides_of
+from facevet.cli import options
+from facevet.cli.options import overrides_of
 
 
-def command(
-    name: Annotated[
-        str | None, typer.Argument(help="A built-in recipe or study, or a recipe file.")
-    ] = None,
-    profile: Profile = None,
-    settings: Settings = None,
-) -> None:
+@options.command
+@argument("name", required=False, help="A built-in recipe or study, or a recipe file.")
+@options.profile
+@options.settings
+def command(name: str | None, profile: str | None, settings: Sequence[str]) -> None:
     """List the built-in recipes and studies, or print one with every key."""
     import yaml
 
@@ -25,15 +25,15 @@ def command(
             ("Studies, for `benchmark`", STUDIES),
             ("Published studies, for `reproduce`", PRESETS),
         ):
-            typer.echo(f"{title}:")
+            click.echo(f"{title}:")
             for path in sorted(folder.glob("*.yaml")):
                 first_line = path.read_text(encoding="utf-8").partition("\n")[0]
                 summary = first_line.removeprefix("# ") if first_line.startswith("# ") else ""
-                typer.echo(f"  {path.stem:<22}{summary}")
+                click.echo(f"  {path.stem:<22}{summary}")
     elif name in study_names():
-        typer.echo((STUDIES / f"{name}.yaml").read_text(encoding="utf-8"), nl=False)
+        click.echo((STUDIES / f"{name}.yaml").read_text(encoding="utf-8"), nl=False)
     else:
         fields = every_setting(load_recipe(name, overrides_of(settings, profile)))
         # The profile is applied already, so the printed file stands alone.
         del fields["profile"]
-        typer.echo(yaml.safe_dump(fields, sort_keys=False), nl=False)
+        click.echo(yaml.safe_dump(fields, sort_keys=False), nl=False)

@@ -1,40 +1,41 @@
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
+from click import argument, option
+from click.exceptions import Exit
 
-from facevet.cli.options import (
-    DATA_HELP,
-    ClusterName,
-    ClusterOptions,
-    FoldSeed,
-    Results,
-    Settings,
-    ShowFaces,
-    Workers,
-    cluster_opener,
-    overrides_of,
-)
+from facevet.cli import options
+from facevet.cli.options import cluster_opener, overrides_of
 from facevet.cli.terminal import printable
 
 
+@options.command
+@argument("study", help="A preset from `facevet recipes`, or its file.")
+@options.data
+@options.results
+@option("--profile", help="A smaller size: quick, or cpu for the ViTs.")
+@option(
+    "--table", "tables", multiple=True, metavar="NAME", help="Make only this table. Repeatable."
+)
+@options.settings
+@options.fold_seed
+@options.show_faces
+@options.cluster
+@options.workers
+@options.cluster_options
 def command(
-    study: Annotated[str, typer.Argument(help="A preset from `facevet recipes`, or its file.")],
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help=DATA_HELP)],
-    out: Results,
-    profile: Annotated[
-        str | None, typer.Option(help="A smaller size: quick, or cpu for the ViTs.")
-    ] = None,
-    tables: Annotated[
-        list[str] | None,
-        typer.Option("--table", metavar="NAME", help="Make only this table. Repeatable."),
-    ] = None,
-    settings: Settings = None,
-    seed: FoldSeed = 42,
-    pictures: ShowFaces = True,
-    cluster: ClusterName = None,
-    workers: Workers = None,
-    cluster_options: ClusterOptions = None,
+    study: str,
+    data: Sequence[Path],
+    out: Path,
+    profile: str | None,
+    tables: Sequence[str],
+    settings: Sequence[str],
+    seed: int,
+    pictures: bool,
+    cluster: str | None,
+    workers: int | None,
+    cluster_options: Sequence[str],
 ) -> None:
     """Run a published study, and put its figures beside ours. Run it again to resume."""
     from facevet.cli.figures import print_tables
@@ -47,15 +48,15 @@ def command(
         data,
         out,
         profile=overrides.pop("profile", None),
-        tables=tables or (),
+        tables=tables,
         overrides=overrides,
         seed=seed,
         cluster=cluster_opener(cluster, workers, cluster_options),
     )
     print_tables(printed_study(result), result.notes, fit=False)
     report = write_study_report(result, pictures)
-    typer.echo(printable(f"Wrote {result.folder / 'results.md'}, .tex, the CSVs and {report}."))
+    click.echo(printable(f"Wrote {result.folder / 'results.md'}, .tex, the CSVs and {report}."))
     for error in result.errors:
-        typer.echo(printable(f"error: {error}"), err=True)
+        click.echo(printable(f"error: {error}"), err=True)
     if result.errors:
-        raise typer.Exit(2)
+        raise Exit(2)

@@ -2,14 +2,17 @@
 
 import json
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from click import argument, option
+from click.exceptions import Exit
 
+from facevet.cli import options
+from facevet.cli.options import PATH
 from facevet.core.errors import FacevetError
 from facevet.core.files import refuse_to_replace, write_atomically
 
@@ -21,26 +24,22 @@ _WORDS = {
 }
 
 
+@options.command
+@argument(
+    "source",
+    default="0",
+    metavar="[CAMERA|VIDEO|-]",
+    help="A camera's number (0 by default), a recording, or - to read a path or data: URL a line.",
+)
+@option("--moves/--no-moves", default=True, help="Without, only look at the camera.")
+@options.check_models
+@option("--out", type=PATH, metavar="FILE", help="After a pass, write the best frame here.")
+@option("--overwrite", is_flag=True, help="Replace that file.")
+@option(
+    "--json", "as_json", is_flag=True, help="Print a JSON line for each frame, then the record."
+)
 def command(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="CAMERA|VIDEO|-",
-            help="A camera's number, a recording, or - to read a path or data: URL a line.",
-        ),
-    ] = "0",
-    moves: Annotated[bool, typer.Option(help="Without, only look at the camera.")] = True,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE", help="A model to use in place of its task's bundled one."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="After a pass, write the best frame here.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print a JSON line for each frame, then the record.")
-    ] = False,
+    source: str, moves: bool, model: Sequence[str], out: Path | None, overwrite: bool, as_json: bool
 ) -> None:
     """Check the person at a camera with a random challenge.
 
@@ -67,7 +66,7 @@ def command(
     if out and record and session.frame:
         write_atomically(out, session.frame)
     print(record.model_dump_json() if as_json else f"{record.verdict}: {record.summary}")
-    raise typer.Exit({"bona_fide": 0, "attack": 1, "undetermined": 3}[record.verdict])
+    raise Exit({"bona_fide": 0, "attack": 1, "undetermined": 3}[record.verdict])
 
 
 def _frames(source: str) -> Generator[tuple[Any, float | None]]:

@@ -1,36 +1,39 @@
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
+from click import argument, option
 
-from facevet.cli.options import (
-    ClusterName,
-    ClusterOptions,
-    Overwrite,
-    Profile,
-    Settings,
-    Workers,
-    overrides_of,
-)
+from facevet.cli import options
+from facevet.cli.options import PATH, overrides_of
 from facevet.cli.terminal import printable
 
 if TYPE_CHECKING:
     from facevet.training import Trained
 
 
+@options.command
+@argument("recipe", help="A YAML file, or a name from `facevet recipes`.")
+@options.data
+@option("--out", type=PATH, required=True, metavar="MODEL.onnx", help="The model file to write.")
+@options.overwrite
+@options.settings
+@options.profile
+@options.cluster
+@options.workers
+@options.cluster_options
 def command(
-    recipe: Annotated[str, typer.Argument(help="A YAML file, or a name from `facevet recipes`.")],
-    data: Annotated[
-        list[Path], typer.Argument(help="Class folders, manifests or research data sets.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="MODEL.onnx", help="The model file to write.")],
-    overwrite: Overwrite = False,
-    settings: Settings = None,
-    profile: Profile = None,
-    cluster: ClusterName = None,
-    workers: Workers = None,
-    cluster_options: ClusterOptions = None,
+    recipe: str,
+    data: Sequence[Path],
+    out: Path,
+    overwrite: bool,
+    settings: Sequence[str],
+    profile: str | None,
+    cluster: str | None,
+    workers: int | None,
+    cluster_options: Sequence[str],
 ) -> None:
     """Train a model. Run the same command again to resume after an interrupt."""
     from facevet.core.threads import Mapper, map_threads
@@ -43,10 +46,10 @@ def command(
         if cluster or workers or cluster_options:
             from facevet.parallel.cluster import open_cluster
 
-            options = parse_overrides(cluster_options or ())
+            options = parse_overrides(cluster_options)
             mapper = stack.enter_context(open_cluster(cluster or "local", workers, options)).map
         trained = train(loaded, data, out, mapper=mapper, overwrite=overwrite)
-    typer.echo(printable("\n".join(_summary(trained))))
+    click.echo(printable("\n".join(_summary(trained))))
 
 
 def _summary(trained: "Trained") -> list[str]:

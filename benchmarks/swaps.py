@@ -9,6 +9,7 @@ in the model's recipe, and writes a copy whose card has them and these figures.
 
 import argparse
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import degrading
@@ -71,13 +72,13 @@ def settled(card: ModelCard, sets: Mapping[str, Observed]) -> ModelCard:
         "reject_from": threshold_for_bpcer(labels, scores, rates.bpcer, weights),
         "overrule_from": threshold_for_bpcer(live_labels, live_scores, LIVE_FALSE_POSITIVES),
     }
-    card = card.model_copy(update=thresholds)
+    card = replace(card, **thresholds)
     method = "development figures: these files chose the recipe and set the thresholds"
     figures = (
         Figures(data=name, method=method, values=card_values(figures_of(scored)))
         for name, scored in outcomes(card, sets).items()
     )
-    return card.model_copy(update={"validation": tuple(figures)})
+    return replace(card, validation=tuple(figures))
 
 
 def row(name: str, scored: Sequence[ScoredSample]) -> str:

@@ -5,6 +5,7 @@ import json
 import zlib
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
@@ -12,7 +13,7 @@ from facevet import Checker
 from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.memory import read_memory
 from facevet.learning.model_file import graph_of, serialise
-from facevet.pipeline.card import parse_card
+from facevet.pipeline.card import CARD_KEY, parse_card
 from facevet.pipeline.model import BUNDLED, Model
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
@@ -79,6 +80,21 @@ def test_the_first_stage_was_built_by_its_recipe_and_settles_only_sure_scores():
     recipe = load_recipe("liveness-student", {"learner.teacher": "liveness.onnx"})
     assert Recipe.model_validate(stage.recipe) == recipe
     assert stage.accept_below < model.card.accept_below < model.card.reject_from < stage.reject_from
+
+
+@pytest.mark.parametrize("file", sorted(BUNDLED.glob("*.onnx")), ids=lambda file: file.name)
+def test_a_bundled_card_needs_no_validating(file):
+    [text] = (one.value for one in onnx.load(file).metadata_props if one.key == CARD_KEY)
+    trusted = parse_card(text, "The card", is_bundled=True)
+    assert trusted == parse_card(text, "The card")
+    assert json.loads(trusted.to_json()) == json.loads(text)
+
+
+def test_a_check_starts_without_pydantic(monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imports = run_facevet("check", EXAMPLES / "live.jpg").stderr
+    assert "onnxruntime" in imports
+    assert "pydantic" not in imports
 
 
 def test_the_large_swap_model_was_built_by_its_recipe_and_beats_the_small_one():

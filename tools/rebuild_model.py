@@ -118,9 +118,7 @@ def bundle(built: Path) -> None:
 def bundle_adapters(built: Path) -> None:
     """What `facevet build` needs: the card, and the last checkpoint in fewer bits."""
     card = Model.load(built).card
-    (ROOT / "models" / f"{built.stem}.json").write_text(
-        card.model_dump_json(indent=2) + "\n", "utf-8"
-    )
+    (ROOT / "models" / f"{built.stem}.json").write_text(card.to_json(indent=2) + "\n", "utf-8")
     checkpoints = outputs_folder(built).glob("checkpoints/*/epoch=*")
     header, tensors = read_checkpoint(max(checkpoints, key=lambda path: path.stat().st_mtime))
     # An adapter's A has larger values than its B, and loses only 4% of them in one byte.

@@ -190,8 +190,8 @@ def _calibrated(model: Model, result: Calibration, data: str) -> ModelCard:
         f"model {model.sha256[:12]}: thresholds {old.accept_below:.4g} and {old.reject_from:.4g} "
         f"became {new.accept_below:.4g} and {new.reject_from:.4g}."
     )
-    changes = {"validation": (figures, *earlier), "history": (*model.card.history, entry)}
-    return model.card.model_copy(update=new.model_dump() | changes)
+    card = replace(model.card, **new.model_dump())
+    return replace(card, validation=(figures, *earlier), history=(*card.history, entry))
 
 
 def _refuse_unsupported(target: Target, sheet: Sheet) -> None:

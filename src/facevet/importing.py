@@ -5,6 +5,7 @@ Its colour order, range, layout and outputs become nodes around it, so the file 
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -252,13 +253,13 @@ def _card(
 ) -> ModelCard:
     recipe = Recipe(name=name, method="imported", task=stated.task, inputs=inputs)
     limits = choose_limits(recipe, []) if stated.quality_limits else QualityLimits()
-    changes = {
-        "recipe": {"import": stated.model_dump(mode="json")},
-        "training_data": tuple(DataSource(name=source) for source in stated.trained_on),
-        "terms": stated.terms,
-        "limits": ("Imported. Its crops may differ from those that it was trained on.",),
-        "history": tuple(
+    return replace(
+        recipe_card(recipe, None, stated.threshold, limits),
+        recipe={"import": stated.model_dump(mode="json")},
+        training_data=tuple(DataSource(name=source) for source in stated.trained_on),
+        terms=stated.terms,
+        limits=("Imported. Its crops may differ from those that it was trained on.",),
+        history=tuple(
             f"Imported from {as_utf8(one.path.name)} (SHA-256 {one.sha256})." for one in networks
         ),
-    }
-    return recipe_card(recipe, None, stated.threshold, limits).model_copy(update=changes)
+    )

@@ -18,7 +18,7 @@ from facevet.pipeline.model import Model
 from tests.support.media import head
 from tests.support.models import model_bytes, model_card
 
-CARD = json.loads(model_card().model_dump_json())
+CARD = json.loads(model_card().to_json())
 NEW_FEATURE = CARD["inputs"]["face"] | {"feature": {"name": "not yet invented"}}
 CROP = {"face": np.zeros((32, 32, 3), np.uint8)}
 
@@ -46,7 +46,7 @@ def test_a_card_survives_its_file():
         (with_card(CARD | {"accept_below": 0.9}), "accept_below is above"),
         (with_card(CARD | {"treshold": 1}), "treshold: unknown key"),
         (with_card(CARD | {"inputs": {"face": NEW_FEATURE}}), "feature .* is unknown"),
-        (with_card(model_card(size=64).model_dump_json()), "does not match its card"),
+        (with_card(model_card(size=64).to_json()), "does not match its card"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -29,7 +29,7 @@ def test_a_model_gives_its_scores_and_its_recipe_still_loads(name):
     checker, card = Checker(model=path), Model.load(path).card
     results = [checker.check(Image.fromarray(pixels)).tasks[card.task] for pixels in PICTURES]
     assert [result.score for result in results] == pytest.approx(SCORES[name], abs=2e-3)
-    assert load_recipe(Recipe.model_validate(card.recipe)).quality == card.quality
+    assert load_recipe(Recipe.model_validate(card.recipe)).quality == card.quality.to_dict()
 
 
 def test_a_deep_model_keeps_its_replay_buffer():

@@ -68,7 +68,7 @@ def model_card(*, task="liveness", crop="box", size=32, **card_fields):
         "pooling": {"rule": "worst_window"},
         "quality": {},
     }
-    return ModelCard.model_validate(fields | card_fields)
+    return ModelCard.checked(fields | card_fields)
 
 
 def write_model(path, **options):

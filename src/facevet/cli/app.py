@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import os
 import pkgutil
 import sys
 import traceback
@@ -61,6 +62,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name may not fit the encoding, such as that of redirected output on Windows.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Else pydantic would search every installed package for plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.disable()  # Until `Command.invoke`: what is imported meanwhile lives for good.
     log = logging.getLogger("facevet")
     log.setLevel(logging.INFO)

@@ -1,12 +1,14 @@
-"""The base of every setting that is read from a recipe or a model card."""
+"""The base of every setting that is read from a recipe or a stored record."""
 
 from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from facevet.core.errors import FacevetError
 
-_Kind = TypeVar("_Kind", bound=BaseModel)
+_Kind = TypeVar("_Kind")
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
+"""In a model, and in a dataclass."""
 
 
 class Strict(BaseModel):
@@ -20,14 +22,14 @@ def describe_problems(error: ValidationError, prefix: str = "") -> str:
     clauses = []
     for problem in error.errors():
         key = ".".join(filter(None, [prefix, *map(str, problem["loc"])]))
-        cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        cause = "unknown key" if problem["type"] in _UNKNOWN_KEY else problem["msg"]
         clauses.append(f"{key}: {cause}" if key else cause)
     return "; ".join(clauses)
 
 
 def parse_saved(kind: type[_Kind], text: str, name: str) -> _Kind:
     try:
-        return kind.model_validate_json(text)
+        return TypeAdapter(kind).validate_json(text)
     except ValidationError as error:
         raise FacevetError(
             f"The saved {name} is damaged, or from another version of facevet. Start anew."

@@ -1,7 +1,9 @@
 """Putting a graph and its card into one file."""
 
 import base64
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import onnx
 from google.protobuf.message import DecodeError
@@ -14,7 +16,7 @@ from facevet.pipeline.model import FIRST_STAGE_KEY, Model, model_path
 
 def serialise(graph: onnx.ModelProto, card: ModelCard) -> bytes:
     """The bytes of a model file. The graph's card is replaced and its other metadata stay."""
-    set_metadata(graph, CARD_KEY, card.model_dump_json())
+    set_metadata(graph, CARD_KEY, card.to_json())
     return graph.SerializeToString()
 
 
@@ -23,11 +25,11 @@ def set_metadata(graph: onnx.ModelProto, key: str, value: str) -> None:
     onnx.helper.set_model_props(graph, metadata | {key: value})
 
 
-def set_first_stage(graph: onnx.ModelProto, stage: Model | None, **changes: float) -> None:
+def set_first_stage(graph: onnx.ModelProto, stage: Model | None, **changes: Any) -> None:
     """Make the graph a cascade, with those changes to its first stage's card, or else none."""
     metadata = {one.key: one.value for one in graph.metadata_props if one.key != FIRST_STAGE_KEY}
     if stage:
-        card = stage.card.model_copy(update=changes)
+        card = replace(stage.card, **changes)
         content = serialise(onnx.load_model_from_string(stage.content), card)
         metadata[FIRST_STAGE_KEY] = base64.b64encode(content).decode()
     onnx.helper.set_model_props(graph, metadata)

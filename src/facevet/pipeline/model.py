@@ -77,7 +77,7 @@ class Model:
         if CARD_KEY not in self.metadata:
             self._open()  # It has the better message, if this is no ONNX file at all.
             raise ModelError(f"{self.origin} is an ONNX file without a facevet card. {REMEDY}")
-        self.card = parse_card(self.metadata[CARD_KEY], self.origin)
+        self.card = parse_card(self.metadata[CARD_KEY], self.origin, isinstance(self._source, Path))
         self.first_stage = self._stage(first_stage) if first_stage else None
         # Most faces never reach a cascade's full graph, so it starts when the first one does.
         if not self.first_stage:

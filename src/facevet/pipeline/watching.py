@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any, BinaryIO, Literal
 
 from facevet.core.errors import FacevetError, ModelError
-from facevet.core.schema import Strict, parse_saved
+from facevet.core.strict_data import StrictData
 from facevet.core.threads import map_threads
 from facevet.faces.tracking import Choice, TrackerState
 from facevet.media.clips import Clip, Frame
@@ -34,7 +34,7 @@ class _Part:
     """How many frames each detector has wanted."""
 
 
-class _Saved(Strict):
+class _Saved(StrictData):
     format_version: Literal[1] = 1
     made_by: list[str]
     fed: int
@@ -123,10 +123,12 @@ class Watch:
             tracks=self._camera.tracks,
             tracker=stream.tracker.state,
             heads=stream.heads,
-        ).model_dump_json()
+        ).to_json()
 
     def restore(self, text: str) -> None:
         """Go on from `save`, in a new watch with the same models and options."""
+        from facevet.core.schema import parse_saved
+
         saved = parse_saved(_Saved, text, "watch")
         if saved.made_by != self._makers():
             raise ModelError("The watch was saved with other models or detectors. Start anew.")

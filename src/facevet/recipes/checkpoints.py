@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from facevet.core.errors import ModelError
 from facevet.core.schema import describe_problems
+from facevet.faces.limits import QualityLimits
 from facevet.learning.contract import Run
 from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.deep.learner import DeepLearner
@@ -62,7 +63,8 @@ def checkpoint_model(path: Path, threads: int = 1) -> Model:
     threshold = learner.kept.eer_threshold
     if threshold is None or recipe.thresholds.rule == "fixed":
         threshold = 0.5
-    card = recipe_card(recipe, learner.attention, min(max(threshold, 0), 1), recipe.quality)
+    limits = QualityLimits(**recipe.quality)
+    card = recipe_card(recipe, learner.attention, min(max(threshold, 0), 1), limits)
     return Model(serialise(learner.to_onnx(), card), str(path), threads)
 
 

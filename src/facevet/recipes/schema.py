@@ -1,5 +1,6 @@
 """The keys of a recipe, and the part of a model's card that they settle."""
 
+from dataclasses import fields
 from importlib.metadata import version
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from facevet.media.sampling import Sampling
 from facevet.pipeline.card import AttentionLayout, DataSource, InputSpec, ModelCard, Pooling
 from facevet.synthesis.settings import Synthesis
 
-_LIMITS = tuple(QualityLimits.model_fields)
+LIMITS = tuple(limit.name for limit in fields(QualityLimits))
 
 
 class Validation(Strict):
@@ -67,8 +68,8 @@ class Recipe(Strict):
     inputs: dict[str, InputSpec] = Field(min_length=1)
     sampling: Sampling = Sampling()
     pooling: Pooling = Pooling()
-    quality: QualityLimits = QualityLimits()
-    """A limit that is left out, or is `auto`, is chosen by training."""
+    quality: dict[str, Any] = Field(default_factory=dict)
+    """Some of `QualityLimits`. One that is left out, or is `auto`, is chosen by training."""
     learner: dict[str, JsonValue] = Field(default_factory=dict)
     """The method's own settings."""
     synthesis: Synthesis | None = None
@@ -85,18 +86,16 @@ class Recipe(Strict):
     """Embeddings of this many training rows go into the file, for `adapt`. They describe faces."""
     card: CardText = CardText()
 
-    @field_validator("quality", mode="before")
+    @field_validator("quality")
     @classmethod
-    def _without_auto(cls, limits: Any) -> Any:
-        if not isinstance(limits, dict):
-            return limits
-        return {
-            key: value for key, value in limits.items() if value != "auto" or key not in _LIMITS
-        }
+    def _without_auto(cls, limits: dict[str, Any]) -> dict[str, Any]:
+        stated = {key: one for key, one in limits.items() if one != "auto" or key not in LIMITS}
+        checked = QualityLimits.checked(stated).to_dict()
+        return {key: value for key, value in checked.items() if key in stated}
 
     @field_serializer("quality")
-    def _with_auto(self, limits: QualityLimits) -> dict[str, Any]:
-        return dict.fromkeys(_LIMITS, "auto") | limits.model_dump(exclude_unset=True)
+    def _with_auto(self, limits: dict[str, Any]) -> dict[str, Any]:
+        return dict.fromkeys(LIMITS, "auto") | limits
 
 
 def recipe_card(

@@ -121,9 +121,8 @@ class Session:
         for model in plan.models.values() if state.script else ():
             context = min(model.card.quality.min_context, _LEAST_CONTEXT)
             # The challenge itself asks the person to come closer.
-            changes = {"min_context": context, "tight_context": None}
-            limits = model.card.quality.model_copy(update=changes)
-            model.card = model.card.model_copy(update={"quality": limits})
+            limits = replace(model.card.quality, min_context=context, tight_context=None)
+            model.card = replace(model.card, quality=limits)
         if "liveness" not in plan.models:
             raise FacevetError("A session needs the liveness check. Leave the task out.")
         self._challenge = Challenge(state.script, plan.models["liveness"].card.quality)

@@ -1,6 +1,7 @@
 """Filling in a model's card."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -11,12 +12,11 @@ from facevet.datasets.extraction import extract
 from facevet.evaluation.cards import card_values, counted_sources
 from facevet.evaluation.figures import figures_of
 from facevet.evaluation.scoring import FrameScores, judge_sample, score_frames
-from facevet.faces.limits import QualityLimits
 from facevet.learning.model_file import serialise
 from facevet.pipeline.card import Figures, ModelCard
 from facevet.pipeline.model import Model
 from facevet.protocols import is_ungrouped, thin
-from facevet.recipes.schema import Recipe, recipe_card
+from facevet.recipes.schema import LIMITS, Recipe, recipe_card
 from facevet.training.fitting import Fitted
 from facevet.training.thresholds import FIXED, choose_limits, choose_thresholds
 
@@ -29,14 +29,14 @@ _RULES = {
 
 
 def unvalidated_card(recipe: Recipe, fitted: Fitted, mapper: Mapper) -> ModelCard:
-    all_stated = recipe.quality.model_fields_set == QualityLimits.model_fields.keys()
+    all_stated = recipe.quality.keys() == set(LIMITS)
     measured = [] if all_stated else thin(fitted.taught, _FILES_FOR_LIMITS)
     found = extract(measured, recipe.inputs, recipe.sampling, features=False, mapper=mapper)
     faces = [face for one in found if one.observation for face in one.observation.qualities]
     covers = recipe.covers or tuple(sorted(set(fitted.train.attack_types.tolist()) - {""}))
     card = recipe_card(recipe, fitted.learner.attention, FIXED, choose_limits(recipe, faces))
     sources = card.training_data or counted_sources(fitted.taught)
-    return card.model_copy(update={"covers": covers, "training_data": sources})
+    return replace(card, covers=covers, training_data=sources)
 
 
 def validated_card(
@@ -83,17 +83,17 @@ def with_figures(recipe: Recipe, card: ModelCard, scored: Sequence[FrameScores])
         ),
         values=card_values(values),
     )
-    return card.model_copy(update={"validation": (figures,)})
+    return replace(card, validation=(figures,))
 
 
 def refitted_card(refitted: ModelCard, validated: ModelCard) -> ModelCard:
     """A refit has seen the validation data, so only the first fit could be measured on them."""
     kept = {key: getattr(validated, key) for key in ("accept_below", "reject_from", "validation")}
     return with_limit(
-        refitted.model_copy(update=kept | {"limits": validated.limits}),
+        replace(refitted, **kept, limits=validated.limits),
         "Refitted on training and validation data. Thresholds and figures are from the fit before.",
     )
 
 
 def with_limit(card: ModelCard, limit: str) -> ModelCard:
-    return card.model_copy(update={"limits": (*card.limits, limit)})
+    return replace(card, limits=(*card.limits, limit))

@@ -70,7 +70,7 @@ def choose_limits(recipe: Recipe, faces: Sequence[Quality]) -> QualityLimits:
             loosened = round(max(usual, values[-1 - outliers] / _MARGIN), 3)
             limits[key] = min(loosened, _CEILINGS.get(key, loosened))
     limits["min_face_pixels"] = max(int(limits["min_face_pixels"]), QualityLimits().min_face_pixels)
-    return QualityLimits.model_validate(limits | recipe.quality.model_dump(exclude_unset=True))
+    return QualityLimits.checked(limits | recipe.quality)
 
 
 def _in_range(threshold: float) -> float:

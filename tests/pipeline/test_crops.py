@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facevet.core.types import Box, Face
-from facevet.pipeline.card import InputSpec, Resize
+from facevet.pipeline.card import FeatureSpec, InputSpec, Resize
 from facevet.pipeline.crops import alignment, crop_region, cut
+from tests.support.media import portrait
 
 FLAT = np.full((48, 64, 3), 200, np.uint8)
 BOXES = st.builds(Box, *[st.integers(-80, 80)] * 2, *[st.integers(1, 150)] * 2)
@@ -46,3 +49,14 @@ def test_alignment_levels_the_eyes_and_gives_them_half_the_width():
     face = Face(Box(0, 0, 1, 1), tuple(map(tuple, leaning[0])))
     eyes = cv2.transform(leaning, alignment(face, spec("aligned")))[0, :2]
     assert eyes.ravel() == pytest.approx([24.5, 24.5, 74.5, 24.5])
+
+
+@pytest.mark.parametrize("side", [399, 400, 803, 1700])
+def test_an_area_crop_of_a_large_face_is_close_to_the_exact_average(side):
+    picture = cv2.resize(portrait(), (side, side))
+    exact = cv2.resize(picture, (100, 100), interpolation=cv2.INTER_AREA)
+    face, area = Face(Box(0, 0, side, side)), spec("box", resize="area")
+    shifted_by_a_pixel = cv2.absdiff(exact[1:, 1:], exact[:-1, :-1]).mean()
+    assert cv2.absdiff(cut(picture, face, area), exact).mean() < shifted_by_a_pixel / 4
+    for_a_feature = replace(area, feature=FeatureSpec(name="pixels"))
+    assert np.array_equal(cut(picture, face, for_a_feature), exact)

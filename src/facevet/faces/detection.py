@@ -11,6 +11,7 @@ from facevet.core.errors import MediaError
 from facevet.core.types import Box, Face, Pixels
 from facevet.faces.geometry import overlap, roll_degrees
 from facevet.faces.yunet.network import Detections, load_detector
+from facevet.media.halving import halved
 
 MAX_FACES = 300
 BYSTANDER_SHARE = 1 / 3
@@ -110,9 +111,7 @@ def _shrunk(pixels: Pixels, side: int) -> Pixels:
     scale = side / max(height, width)
     if scale >= 1:
         return pixels
-    # Exact halving is OpenCV's quickest way to average, and bilinear does the last step.
-    while max(pixels.shape[:2]) >= 2 * side and min(pixels.shape[:2]) >= 2:
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    pixels = halved(pixels, max(height, width) / side)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size)
 

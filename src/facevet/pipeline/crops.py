@@ -10,6 +10,7 @@ from PIL import Image
 
 from facevet.core.errors import DataError
 from facevet.core.types import Box, Face, Pixels
+from facevet.media.halving import halved
 from facevet.pipeline.card import InputSpec, Resize
 
 
@@ -22,7 +23,11 @@ def cut(pixels: Pixels, face: Face, spec: InputSpec) -> Pixels:
         )
         return _in_colour(warped, spec)
     x, y, width, height = crop_region(pixels.shape, face, spec)
-    return resize(_in_colour(pixels[y : y + height, x : x + width], spec), spec.size, spec.resize)
+    region = _in_colour(pixels[y : y + height, x : x + width], spec)
+    if spec.resize == "area" and spec.feature is None:
+        # Three times as quick. An odd row may be lost, which moves the crop by under a pixel.
+        region = halved(region, min(width, height) / (2 * spec.size))
+    return resize(region, spec.size, spec.resize)
 
 
 def spare_resolution(frame_shape: tuple[int, ...], face: Face, spec: InputSpec) -> float:

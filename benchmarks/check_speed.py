@@ -42,16 +42,15 @@ from facevet.pipeline.model import Model
 
 FOLDER_PHOTOS, FEW_PHOTOS = 200, 10
 LOOP_SECONDS, FPS = 6, 30
+ROUNDS = 3
 
 Work = Callable[[Any], object]
 
 
-def compare(
-    measure: str, most: float, items: Sequence[Any], ours: Work, theirs: Work, rounds: int = 3
-) -> None:
+def compare(measure: str, most: float, items: Sequence[Any], ours: Work, theirs: Work) -> None:
     """Each side is given all the `items`. The times are for one."""
     seconds: tuple[list[float], list[float]] = [], []
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         for run, taken in zip((ours, theirs), seconds, strict=True):
             started = time.perf_counter()
             run(items)
@@ -207,7 +206,7 @@ def main(arguments: argparse.Namespace, scratch: Path) -> None:
     compare("Start to first verdict", 1.5, few, started(command), started(script))
     compare(
         "A minute of 1080p, default check, against decoding every frame",
-        1.2, [minute], each(partial(must_score, default)), each(decode_all), rounds=1,
+        1.2, [minute], each(partial(must_score, default)), each(decode_all),
     )  # fmt: skip
     if not arguments.offline:
         size_row("Base install", installed_megabytes(scratch / "base"), 700)

@@ -13,8 +13,9 @@ from facevet import Checker
 from facevet.core.errors import ModelError
 from facevet.explaining import explain
 from facevet.learning.model_file import graph_of, set_first_stage, set_metadata
+from facevet.pipeline.detectors import ModelDetector
 from facevet.pipeline.model import FIRST_STAGE_KEY, Model
-from tests.support.media import head, save
+from tests.support.media import head, save, write_video
 from tests.support.models import cascade_bytes, model_bytes
 
 CROP = {"face": np.zeros((32, 32, 3), np.uint8)}
@@ -76,3 +77,22 @@ def test_a_map_explains_the_score_that_the_check_gave(tmp_path, first, score):
     model.write_bytes(cascade_bytes(first, 0.7))
     assert Checker("liveness", model).check(photo).liveness.score == pytest.approx(score)
     assert explain(photo, model=model).score == pytest.approx(score)
+
+
+def test_a_long_video_gets_the_same_scores_from_graphs_on_one_thread(tmp_path):
+    frames = [np.roll(head(45), shift % 5, axis=1)[:96, :96] for shift in range(25)]
+    video = write_video(tmp_path / "long.mp4", frames, fps=1)
+    used = set()
+
+    class Noting(ModelDetector):
+        def score(self, sighting):
+            for stage in self.model.first_stage, self.model:
+                used.add(stage.start().get_session_options().intra_op_num_threads)
+            return super().score(sighting)
+
+    model = Model(cascade_bytes(0.5, 0.9), threads=2)
+    checker = Checker("liveness", threads=2, detectors=[Noting(model)])
+    assert checker.check(video).liveness.score == pytest.approx(0.9)
+    assert used == {1}
+    assert checker.check(frames[0], colour_order="rgb").liveness.score == pytest.approx(0.9)
+    assert used == {1, 2}

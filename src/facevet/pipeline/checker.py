@@ -32,6 +32,9 @@ from facevet.pipeline.results import Result
 from facevet.pipeline.verdicts import Plan, error_result
 from facevet.pipeline.watching import Progress, Watch
 
+_LONG_SECONDS = 20
+"""From this length, a video gains more from models on one thread than it takes to start them."""
+
 
 class Checker:
     """Loads its models once. Any number of threads may share it.
@@ -105,6 +108,9 @@ class Checker:
                     source = stack.enter_context(opened(cast(Source, source)))
                     watch.inspect(source)
                 clips = stack.enter_context(open_source(source, colour_order, fps, self._threads))
+                if clips[0].times[-1] >= _LONG_SECONDS:
+                    for scorer in plan.models.values():
+                        scorer.model = scorer.model.on_one_thread
                 watch.play(clips, self._threads, progress)
                 if afterwards:
                     afterwards(clips[0])

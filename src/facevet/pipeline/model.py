@@ -13,6 +13,8 @@ import base64
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -99,6 +101,17 @@ class Model:
             if not file.is_file():
                 raise ModelError(f"{file} is not a file. {REMEDY}")
         return cls(path if is_bundled else path.read_bytes(), str(path), threads, *stages)
+
+    @cached_property
+    def on_one_thread(self) -> Self:
+        """The same model for faces that run side by side, where more threads only wait for each
+        other. Its graphs start when they are needed."""
+        if self._threads == 1:
+            return self
+        twin = copy(self)
+        twin._threads, twin._session, twin._starting = 1, None, threading.Lock()
+        twin.first_stage = self.first_stage and self.first_stage.on_one_thread
+        return twin
 
     @property
     def content(self) -> bytes:

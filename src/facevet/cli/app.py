@@ -69,7 +69,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
     try:
-        app()
+        _run()
     except (FacevetError, OSError) as error:
         _fail(str(error))
     except Exception as error:  # Python would exit with 1, as for an attack.
@@ -77,6 +77,17 @@ def main() -> None:
         if advice is None:
             traceback.print_exc()
         _fail(advice or "facevet failed unexpectedly. Please report the traceback above.")
+
+
+def _run() -> None:
+    try:
+        app()
+    except SystemExit as ending:
+        # `check` has closed its files, and Python's own teardown is a tenth of one photo's run.
+        if sys.argv[1:2] == ["check"] and isinstance(ending.code, int):
+            print(end="", flush=True)
+            os._exit(ending.code)
+        raise
 
 
 def _fail(message: str) -> NoReturn:

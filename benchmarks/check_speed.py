@@ -40,7 +40,7 @@ from facevet.datasets import read_datasets
 from facevet.pipeline.batch import check_files
 from facevet.pipeline.model import Model
 
-FOLDER_PHOTOS, FEW_PHOTOS = 200, 10
+FOLDER_PHOTOS, FEW_PHOTOS = 200, 50
 LOOP_SECONDS, FPS = 6, 30
 ROUNDS = 3
 

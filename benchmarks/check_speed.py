@@ -9,6 +9,7 @@ which is encoded as 1080p H.264 at 30 frames a second and repeated.
 
 Both sides may use every core unless a row says otherwise. They take turns, and each figure is the
 median of the rounds. The size is that of a fresh install of this checkout, which --offline skips.
+To measure a CPU as if it had no VNNI, see hide_vnni.c.
 """
 
 import argparse
@@ -149,11 +150,9 @@ def installed_megabytes(folder: Path) -> float:
 
 
 def describe_cpu() -> str:
-    """ONNX Runtime has no switch that turns VNNI off, so the other case needs another machine."""
-    facts = Path("/proc/cpuinfo")
-    if not facts.exists():
-        return f"Cores: {usable_cores()}."
-    return f"Cores: {usable_cores()}, {'with' if 'vnni' in facts.read_text() else 'without'} VNNI."
+    """As the libraries see it, which hide_vnni.c changes."""
+    features = map(cv2.getHardwareFeatureName, filter(cv2.checkHardwareSupport, range(512)))
+    return f"Cores: {usable_cores()}, {'with' if 'VNNI' in ' '.join(features) else 'without'} VNNI."
 
 
 def main(arguments: argparse.Namespace, scratch: Path) -> None:

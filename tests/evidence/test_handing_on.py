@@ -81,6 +81,15 @@ def test_files_are_shown_in_the_order_of_the_list_with_the_gravest_first(opened,
         assert text(section).startswith(name)
 
 
+def test_the_strongest_attack_leads_the_report(opened, tmp_path):
+    grey = LIVE.mean(axis=2, keepdims=True)
+    faint = save(tmp_path / "faint.png", (0.9 * grey + 0.1 * as_attack(LIVE)).astype("uint8"))
+    plain = save(tmp_path / "plain.png", as_attack(LIVE))
+    page = opened([faint, plain], checker_with())
+    assert page.locator(".index .name").all_inner_texts() == [str(plain), str(faint)]
+    assert text(page.locator("h2").first) == "2 attack"
+
+
 def test_detail_prints_on_request_and_every_page_names_its_own_file(opened, clips):
     page = opened(clips[:1], checker_with())
     page.get_by_text("Detail of face 2").click()

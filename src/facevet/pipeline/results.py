@@ -9,9 +9,6 @@ from facevet.faces.quality import Quality
 from facevet.faces.reasons import Reason
 from facevet.pipeline.judging import Stretch
 
-GRAVEST_FIRST = ("attack", "undetermined", "error", "bona_fide")
-"""The order in which files are put before a reader."""
-
 
 class _Judged:
     verdict: Verdict

@@ -10,8 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from facevet.core.errors import FacevetError, MediaError
 from facevet.core.files import sha256_of
 from facevet.core.progress import track
@@ -24,7 +22,8 @@ from facevet.media.likeness import Signature
 from facevet.media.sources import content_if_readable
 from facevet.pipeline.batch import check_files
 from facevet.pipeline.checker import Checker
-from facevet.pipeline.results import GRAVEST_FIRST, Result
+from facevet.pipeline.ranking import GRAVEST_FIRST, outcome_of, rank, suspicion_of
+from facevet.pipeline.results import Result
 from facevet.tables import write_table
 from facevet.triage.copies import group_copies
 from facevet.triage.journal import Entry, Journal
@@ -95,9 +94,7 @@ def triage(
             journal.add(hashes[file] or file, Entry(_row(result), signature))
 
     entries = [(file, journal.entries[sha256 or file]) for file, sha256 in hashes.items()]
-    entries.sort(
-        key=lambda e: (GRAVEST_FIRST.index(e[1].row["verdict"]), -(e[1].row["suspicion"] or 0))
-    )
+    entries.sort(key=lambda named: rank(named[1].row["verdict"], named[1].row["suspicion"]))
     groups = group_copies([entry.signature for _, entry in entries])
     rows = [
         {"path": file, **entry.row, **group, "sha256": entry.signature.sha256}
@@ -116,16 +113,9 @@ def _settings(checker: Checker, options: dict[str, Any]) -> str:
 
 
 def _row(result: Result) -> Row:
-    # Each task's thresholds go to a third and two thirds, so that their scores compare.
-    levels = [
-        np.interp(one.score, [0, one.accept_below, one.reject_from, 1], [0, 1 / 3, 2 / 3, 1])
-        if one.score is not None
-        else {"attack": 1.0}.get(one.verdict)
-        for one in result.tasks.values()
-    ]
     row = {
-        "verdict": "error" if result.error else result.verdict,
-        "suspicion": max((round(float(n), 3) for n in levels if n is not None), default=None),
+        "verdict": outcome_of(result),
+        "suspicion": suspicion_of(result),
         "summary": (result.error or result.summary).removeprefix(f"{result.path}: "),
         "reason": result.tasks[result.deciding_task].reason,
         "faces": len(result.faces),

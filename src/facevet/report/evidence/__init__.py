@@ -18,7 +18,8 @@ from facevet.faces.reasons import wording
 from facevet.pipeline import phrases
 from facevet.pipeline.model import Model
 from facevet.pipeline.options import FaceOption, parse_face
-from facevet.pipeline.results import GRAVEST_FIRST, Result
+from facevet.pipeline.ranking import outcome_of, rank, suspicion_of
+from facevet.pipeline.results import Result
 from facevet.report.evidence import caveats
 from facevet.report.evidence.exhibits import Exhibits
 from facevet.report.evidence.timeline import timelines
@@ -61,7 +62,7 @@ class EvidenceReport:
         helpers = {"caveats": caveats, "phrases": phrases, "tasks": tasks, "wording": wording}
         self._shared = helpers | {"timelines": timelines, "models": models, "detail": detail}
         self._stamps = {os.fspath(file): _stamp(file) for file in files}
-        self._rows: list[tuple[int, int, Result]] = []  # Gravity, number and result.
+        self._rows: list[tuple[tuple[int, float], int, Result]] = []  # Rank, number and result.
         self._ends = [0]  # Of each section on disk, by its number.
         try:
             self._path = _checked_destination(path, self._stamps)
@@ -83,8 +84,8 @@ class EvidenceReport:
     def add(self, result: Result) -> None:
         if result.path not in self._stamps:
             raise FacevetError(f"{result.path} is not one of the report's files.")
-        gravity = GRAVEST_FIRST.index("error" if result.error else result.verdict)
-        self._rows.append((gravity, len(self._rows) + 1, replace(result, faces=())))
+        place = rank(outcome_of(result), suspicion_of(result))
+        self._rows.append((place, len(self._rows) + 1, replace(result, faces=())))
         section = render(
             "evidence/file.html",
             number=len(self._rows),

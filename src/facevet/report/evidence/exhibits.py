@@ -15,7 +15,8 @@ from facevet.media.clips import Frame
 from facevet.media.opening import open_clips
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.model import Model
-from facevet.pipeline.results import GRAVEST_FIRST, FaceResult, Result, TaskResult
+from facevet.pipeline.ranking import GRAVEST_FIRST
+from facevet.pipeline.results import FaceResult, Result, TaskResult
 from facevet.pipeline.stream import Sighting
 from facevet.report.pages import picture_uri
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zlib
 
 import numpy as np
@@ -14,6 +15,7 @@ from facevet.learning.deep.checkpoints import read_checkpoint
 from facevet.learning.memory import read_memory
 from facevet.learning.model_file import graph_of, serialise
 from facevet.pipeline.card import CARD_KEY, parse_card
+from facevet.pipeline.in_place import graph_in_place
 from facevet.pipeline.model import BUNDLED, Model
 from facevet.recipes.loading import load_recipe
 from facevet.recipes.schema import Recipe
@@ -88,6 +90,19 @@ def test_a_bundled_card_needs_no_validating(file):
     trusted = parse_card(text, "The card", is_bundled=True)
     assert trusted == parse_card(text, "The card")
     assert json.loads(trusted.to_json()) == json.loads(text)
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_weights_left_in_a_linked_file_give_the_scores_of_a_copy(link, tmp_path):
+    """Installers such as uv link files into place."""
+    stored, installed = tmp_path / "store" / "blob", tmp_path / "zoë" / "deepfake.onnx"
+    for file in stored, installed:
+        file.parent.mkdir()
+    stored.write_bytes(content := (BUNDLED / "deepfake.onnx").read_bytes())
+    link(stored, installed)
+    face = {"face": np.asarray(Image.open(EXAMPLES / "live.jpg").resize((168, 168)))}
+    assert len(graph_in_place(installed)) < len(content) / 10
+    assert Model(installed).score(face) == Model(content).score(face)
 
 
 def test_a_check_starts_without_pydantic(monkeypatch):

@@ -50,8 +50,8 @@ def model_path(model: str | Path) -> Path:
 class Model:
     """A loaded model file. Safe to share between threads.
 
-    A path as the `source` takes a third of the memory, but is only for the bundled int8 files,
-    which nobody rewrites.
+    A path as the `source` starts sooner and takes less memory, but is only for the bundled int8
+    files, which nobody rewrites.
     """
 
     def __init__(

@@ -10,6 +10,7 @@ import onnxruntime
 from facevet.core.errors import ModelError
 from facevet.core.protobuf import read_fields
 from facevet.core.threads import usable_cores
+from facevet.pipeline.in_place import graph_in_place
 
 # TF32 would round scores more coarsely than the CPU does.
 _GPU_PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": "0"}, "MIGraphXExecutionProvider": {}}
@@ -27,6 +28,7 @@ _PARTS = {
     "tensor": {},
 }
 _EXTERNAL_DATA = 13
+_EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +74,13 @@ def open_session(source: bytes | Path, origin: str, threads: int) -> onnxruntime
     # Else the arena would keep the room of each weight after that has been repacked.
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")
+    graph = source
+    if isinstance(source, Path):
+        file = source.resolve()  # ONNX Runtime follows no link out of the folder.
+        graph = graph_in_place(file)
+        options.add_session_config_entry(_EXTERNAL_FOLDER, str(file.parent))
     # ONNX Runtime's own fallback would print to standard output, amid the JSON.
-    start = partial(onnxruntime.InferenceSession, source, options, enable_fallback=False)
+    start = partial(onnxruntime.InferenceSession, graph, options, enable_fallback=False)
     if not (gpu := _gpu_for(source)):
         return start(providers=["CPUExecutionProvider"])
     try:

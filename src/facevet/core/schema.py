@@ -1,6 +1,7 @@
 """The base of every setting that is read from a recipe or a stored record."""
 
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -27,9 +28,15 @@ def describe_problems(error: ValidationError, prefix: str = "") -> str:
     return "; ".join(clauses)
 
 
+@cache
+def adapter_for(kind: Any) -> TypeAdapter[Any]:
+    """Making one takes longer than using it."""
+    return TypeAdapter(kind)
+
+
 def parse_saved(kind: type[_Kind], text: str, name: str) -> _Kind:
     try:
-        return TypeAdapter(kind).validate_json(text)
+        return adapter_for(cast(Any, kind)).validate_json(text)
     except ValidationError as error:
         raise FacevetError(
             f"The saved {name} is damaged, or from another version of facevet. Start anew."

@@ -5,9 +5,17 @@ A check with the bundled models needs only these, and pydantic would slow its st
 
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field
-from functools import cache
 from types import UnionType
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Self,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 if TYPE_CHECKING:
     from pydantic import ConfigDict, TypeAdapter
@@ -48,11 +56,10 @@ class StrictData:
         return self._adapter().dump_json(self.checked(self), indent=indent).decode()
 
     @classmethod
-    @cache
     def _adapter(cls) -> "TypeAdapter[Any]":
-        from pydantic import TypeAdapter
+        from facevet.core.schema import adapter_for
 
-        return TypeAdapter(cls)
+        return adapter_for(cast(Any, cls))
 
 
 def _built(kind: Any, value: Any) -> Any:

@@ -114,8 +114,10 @@ class Watch:
 
     def save(self) -> str:
         """A camera's watch as JSON, with no picture. What detectors measure must be JSON too."""
+        from facevet.core.schema import adapter_for
+
         stream = self._camera.stream
-        return _Saved(
+        saved = _Saved(
             made_by=self._makers(),
             fed=self._fed,
             times=list(self._times),
@@ -123,7 +125,9 @@ class Watch:
             tracks=self._camera.tracks,
             tracker=stream.tracker.state,
             heads=stream.heads,
-        ).to_json()
+        )
+        # Not `to_json`, which would validate every earlier frame again.
+        return adapter_for(_Saved).dump_json(saved).decode()
 
     def restore(self, text: str) -> None:
         """Go on from `save`, in a new watch with the same models and options."""

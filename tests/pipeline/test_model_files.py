@@ -46,6 +46,8 @@ def test_a_card_survives_its_file():
         (with_card(CARD | {"accept_below": 0.9}), "accept_below is above"),
         (with_card(CARD | {"treshold": 1}), "treshold: unknown key"),
         (with_card(CARD | {"inputs": {"face": NEW_FEATURE}}), "feature .* is unknown"),
+        (with_card(CARD | {"recipe": {"seed": float("nan")}}), "recipe.seed.*finite"),
+        (with_card(CARD | {"recipe": {"seed": json.loads("[" * 400 + "]" * 400)}}), "damaged card"),
         (with_card(model_card(size=64).to_json()), "does not match its card"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -8,6 +8,7 @@ from dataclasses import MISSING, dataclass, field
 from types import UnionType
 from typing import (
     TYPE_CHECKING,
+    Annotated,
     Any,
     ClassVar,
     Self,
@@ -18,7 +19,21 @@ from typing import (
 )
 
 if TYPE_CHECKING:
-    from pydantic import ConfigDict, TypeAdapter
+    from pydantic import ConfigDict, GetCoreSchemaHandler, TypeAdapter
+
+
+class _AsJsonValue:
+    def __get_pydantic_core_schema__(self, _: Any, handler: "GetCoreSchemaHandler") -> Any:
+        import pydantic
+
+        # Used directly, the recursive type would not take over a dataclass's settings.
+        finite = pydantic.TypeAdapter(pydantic.JsonValue, config={"allow_inf_nan": False})
+        check = pydantic.AfterValidator(finite.validate_python)
+        return handler.generate_schema(Annotated[Any, check])
+
+
+JsonValue = Annotated[Any, _AsJsonValue()]
+"""Pydantic's type of that name, which is imported only to validate."""
 
 
 def ruled(*, default: Any = MISSING, **rules: Any) -> Any:

@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import field, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from facevet.core.errors import ModelError
-from facevet.core.strict_data import StrictData, ruled
+from facevet.core.strict_data import JsonValue, StrictData, ruled
 from facevet.core.tasks import Task
 from facevet.faces.limits import QualityLimits
 from facevet.media.sampling import Sampling
@@ -19,7 +19,7 @@ class FeatureSpec(StrictData):
 
     name: str
     version: int = 1
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, JsonValue] = field(default_factory=dict)
 
 
 class InputSpec(StrictData):
@@ -95,7 +95,7 @@ class ModelCard(StrictData):
     pooling: Pooling
     quality: QualityLimits
     attention: AttentionLayout | None = None
-    recipe: dict[str, Any] = field(default_factory=dict)
+    recipe: dict[str, JsonValue] = field(default_factory=dict)
     training_data: tuple[DataSource, ...] = ()
     validation: tuple[Figures, ...] = ()
     limits: tuple[str, ...] = ()

@@ -60,7 +60,7 @@ def test_a_person_passes_and_the_best_frame_is_one_that_was_judged(checker, pass
 
 
 def test_the_bundled_models_pass_a_person_whose_camera_mirrors():
-    record = play(Session(Checker(threads=1)), person=Person(mirrored=True))[0].result()
+    record = play(seeded(Checker(threads=1)), person=Person(mirrored=True))[0].result()
     assert (record.verdict, record.mirrored, len(record.prompts)) == ("bona_fide", True, 6)
 
 

@@ -44,7 +44,7 @@ def test_two_profiles_are_refused():
 
 
 def test_a_misspelt_command_gets_a_suggestion():
-    assert "'check'" in refusal("chekc").partition("Did you mean")[2]
+    assert "Did you mean one of: 'cache', 'check'" in refusal("chekc")
 
 
 def test_the_help_gives_each_command_its_own_whole_summary():

@@ -190,7 +190,7 @@ def _calibrated(model: Model, result: Calibration, data: str) -> ModelCard:
         f"model {model.sha256[:12]}: thresholds {old.accept_below:.4g} and {old.reject_from:.4g} "
         f"became {new.accept_below:.4g} and {new.reject_from:.4g}."
     )
-    card = replace(model.card, **new.model_dump())
+    card = model.card.with_thresholds(new.accept_below, new.reject_from)
     return replace(card, validation=(figures, *earlier), history=(*card.history, entry))
 
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from facevet.cli.terminal import one_line, printable
 from facevet.core.tasks import TASKS, Task, attacks_in_words, covered_in_words
 from facevet.faces.reasons import wording
+from facevet.pipeline.ranking import outcome_of
 from facevet.pipeline.results import FaceResult, Result
 
 _STYLES = {"bona_fide": "green", "attack": "bold red", "undetermined": "yellow", "error": "red"}
@@ -30,7 +31,7 @@ class CheckTable:
     def add(self, result: Result) -> None:
         name = one_line(result.path or "")
         self._covers = {task: judged.covers for task, judged in result.tasks.items()}
-        self._totals["error" if result.error else result.verdict] += 1
+        self._totals[outcome_of(result)] += 1
         if result.error:
             self._rows.append((name, "error", "", wording("unreadable").words))
             return

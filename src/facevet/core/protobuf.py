@@ -4,6 +4,8 @@ slow to import."""
 from collections import defaultdict
 from typing import Any
 
+MODEL_METADATA, TENSOR_EXTERNAL_DATA = 14, 13
+"""Field numbers of onnx.proto."""
 _FIXED_BYTES = {1: 8, 5: 4}
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from facevet.core.protobuf import message, read_fields
+from facevet.core.protobuf import MODEL_METADATA, TENSOR_EXTERNAL_DATA, message, read_fields
 from facevet.pipeline.digests import viewed
 
 # The numbers of onnx.proto.
-_GRAPH, _METADATA, _INITIALISER = 7, 14, 5
-_DATA_TYPE, _RAW_DATA, _EXTERNAL_DATA, _DATA_LOCATION = 2, 9, 13, 14
+_GRAPH, _INITIALISER = 7, 5
+_DATA_TYPE, _RAW_DATA, _DATA_LOCATION = 2, 9, 14
 _INT8, _EXTERNAL = 3, 1
 _LEAST_BYTES = 2**16
 
@@ -30,12 +30,12 @@ def graph_in_place(file: Path) -> bytes:
         offset = _address(weights) - _address(content)
         place = {"location": file.name, "offset": offset, "length": len(weights)}
         entries = [message((1, key), (2, str(value))) for key, value in place.items()]
-        return _encoded(fields | {_EXTERNAL_DATA: entries, _DATA_LOCATION: [_EXTERNAL]})
+        return _encoded(fields | {TENSOR_EXTERNAL_DATA: entries, _DATA_LOCATION: [_EXTERNAL]})
 
     model = read_fields(content)
     [graph] = map(read_fields, model[_GRAPH])
     graph[_INITIALISER] = list(map(referred_to, graph[_INITIALISER]))
-    return _encoded(model | {_GRAPH: [_encoded(graph)], _METADATA: []})
+    return _encoded(model | {_GRAPH: [_encoded(graph)], MODEL_METADATA: []})
 
 
 def _address(view: memoryview) -> int:

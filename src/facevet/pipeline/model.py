@@ -23,7 +23,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from facevet.core.errors import ModelError
-from facevet.core.protobuf import read_fields
+from facevet.core.protobuf import MODEL_METADATA, read_fields
 from facevet.pipeline.card import CARD_KEY, parse_card
 from facevet.pipeline.digests import model_sha256, viewed
 from facevet.pipeline.pooling import log_odds
@@ -37,7 +37,7 @@ BUNDLED_FILES: dict[str, tuple[str, ...]] = {
     "liveness-full": ("liveness.onnx",),
     "deepfake": ("deepfake.onnx",),
 }
-_METADATA, _KEY, _VALUE = 14, 1, 2
+_KEY, _VALUE = 1, 2
 """Field numbers of onnx.proto."""
 
 
@@ -220,7 +220,7 @@ def _stamp(source: bytes | Path) -> int | None:
 
 
 def _metadata(content: memoryview) -> dict[str, str]:
-    entries = map(read_fields, read_fields(content)[_METADATA])
+    entries = map(read_fields, read_fields(content)[MODEL_METADATA])
     return {b"".join(one[_KEY]).decode(): b"".join(one[_VALUE]).decode() for one in entries}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import onnxruntime
 
 from facevet.core.errors import ModelError
-from facevet.core.protobuf import read_fields
+from facevet.core.protobuf import TENSOR_EXTERNAL_DATA, read_fields
 from facevet.core.threads import usable_cores
 from facevet.pipeline.in_place import graph_in_place
 
@@ -27,7 +27,6 @@ _PARTS = {
     "sparse": {1: "tensor", 2: "tensor"},
     "tensor": {},
 }
-_EXTERNAL_DATA = 13
 _EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 
 log = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ def names_external_data(content: bytes) -> bool:
         if kind == "node" and b"location" not in part.tobytes():
             continue
         fields = read_fields(part)
-        if kind == "tensor" and _EXTERNAL_DATA in fields:
+        if kind == "tensor" and TENSOR_EXTERNAL_DATA in fields:
             return True
         parts += [(inner, one) for number, inner in _PARTS[kind].items() for one in fields[number]]
     return False

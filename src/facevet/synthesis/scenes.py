@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from facevet.core.types import Box, Face, Pixels, Sample
+from facevet.media.halving import halved
 from facevet.media.opening import open_clip
 from facevet.media.sampling import Sampling
 from facevet.pipeline.card import InputSpec
@@ -59,7 +60,7 @@ def aligned_face(scene: Scene) -> Pixels:
     double = replace(_REDRAWN, size=2 * _REDRAWN.size)
     matrix, size = alignment(scene.face, double), (double.size, double.size)
     face = cv2.warpAffine(scene.pixels, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
-    return cv2.resize(face, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return halved(face, 2)
 
 
 def with_aligned_face(scene: Scene, face: Pixels) -> Scene:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from click import argument, option
-from click.exceptions import Exit
 
 from facevet.cli import options
 from facevet.cli.options import PATH
+from facevet.cli.terminal import exit_for
 from facevet.core.errors import FacevetError
 from facevet.core.files import refuse_to_replace, write_atomically
 
@@ -66,7 +66,7 @@ def command(
     if out and record and session.frame:
         write_atomically(out, session.frame)
     print(record.model_dump_json() if as_json else f"{record.verdict}: {record.summary}")
-    raise Exit({"bona_fide": 0, "attack": 1, "undetermined": 3}[record.verdict])
+    raise exit_for([record.verdict])
 
 
 def _frames(source: str) -> Generator[tuple[Any, float | None]]:

@@ -46,8 +46,8 @@ def command(
         if cluster or workers or cluster_options:
             from facevet.parallel.cluster import open_cluster
 
-            options = parse_overrides(cluster_options)
-            mapper = stack.enter_context(open_cluster(cluster or "local", workers, options)).map
+            queue = parse_overrides(cluster_options)
+            mapper = stack.enter_context(open_cluster(cluster or "local", workers, queue)).map
         trained = train(loaded, data, out, mapper=mapper, overwrite=overwrite)
     click.echo(printable("\n".join(_summary(trained))))
 

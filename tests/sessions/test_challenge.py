@@ -104,6 +104,17 @@ def test_turns_as_shallow_as_a_bent_print_never_pass(seed):
     assert not hints - {None, "no_depth", "too_close"}
 
 
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_whoever_turns_further_when_told_to_passes_whatever_is_drawn(mirrored):
+    def answer(run, time):
+        pose = obedient(run, time)
+        depth = 1 if run.hint == "no_depth" else 0.4
+        return pose._replace(nose=pose.nose * (-depth if mirrored else depth))
+
+    verdicts = Counter(played(answer, seed).finding.verdict for seed in range(300))
+    assert verdicts == {"bona_fide": 300}
+
+
 def test_a_face_that_narrows_as_it_turns_is_a_tilted_print():
     def answer(run, time):
         pose = obedient(run, time)

@@ -27,8 +27,8 @@ Script = tuple[tuple[tuple[float, Move], ...], ...]
 
 _TURNS = frozenset({"turn_left", "turn_right"})
 _MOVES_BY_ATTEMPT = 5, 7
-_SPARE_MOVES = 4
-"""For a mirrored camera, and for turns that have shown no depth yet."""
+_DEEPENING_TURNS: tuple[Move, ...] = "turn_left", "turn_right", "turn_left"
+"""They follow if the drawn turns have shown no depth, which no move closer could mend."""
 _PAUSE_SECONDS = 0.1, 0.5
 _SETTLING_SECONDS = 0.4
 _STILL_SECONDS = 3.0
@@ -52,7 +52,8 @@ def draw_script(random: Random) -> Script:
     def attempt(needed: int) -> tuple[tuple[float, Move], ...]:
         moves: list[Move] = []
         while not _TURNS.issubset(moves[:needed]):
-            moves = random.choices(get_args(Move), k=needed + _SPARE_MOVES)
+            moves = random.choices(get_args(Move), k=needed + 1)  # One is for a mirror.
+        moves += _DEEPENING_TURNS
         return tuple((random.uniform(*_PAUSE_SECONDS), move) for move in moves)
 
     return tuple(map(attempt, _MOVES_BY_ATTEMPT))

@@ -170,8 +170,11 @@ def test_training_can_start_from_a_student_with_probes(people, folder, tiny, wri
     settings = tiny | {"learner.teacher": str(write_teacher("own.onnx")), "learner.size": 32}
     settings |= {"learner.probed_types": ["print"], "learner.learning_rate": 1e-3}
     start = train("vit-student", people, folder / "with-probes.onnx", settings).path
-    later = train("vit-probe", people, folder / "later.onnx", tiny | {"learner.start": str(start)})
+    unmoved = {"learner.learning_rate": 1e-12, "learner.head_learning_rate": 1e-12}
+    unmoved |= {"learner.start": str(start), "learner.embedding": "class_and_mean"}
+    later = train("vit-probe", people, folder / "later.onnx", tiny | unmoved)
     before, after = (float_weights(onnx.load(path)) for path in (start, later.path))
+    np.testing.assert_allclose(after["head.weight"], before["probes.weight"][:, :1], atol=1e-5)
     np.testing.assert_allclose(
         after["block0.output.weight"], before["block0.output.weight"], atol=1e-5
     )

@@ -60,9 +60,11 @@ def load_weights(vit: Vit, head: nn.Linear, weights: Mapping[str, np.ndarray]) -
         write(block.narrow, block.scales[1], f"{name}.narrow")
     vit.last_norm.weight.copy_((rotation @ stored["last_norm.weight"]).diagonal())
     vit.last_norm.bias.copy_(stored["last_norm.bias"])
-    # A graph with probes has no plain head.
-    if len(stored.get("head.weight", ())) == head.in_features:
-        head.load_state_dict({"weight": stored["head.weight"].T, "bias": stored["head.bias"]})
+    # Where there are probes, the head is the first of them.
+    name = "probes" if "probes.weight" in stored else "head"
+    weight, bias = stored[f"{name}.weight"].T[:1], stored[f"{name}.bias"][:1]
+    if weight.shape == head.weight.shape:  # Else the graph has another kind of embedding.
+        head.load_state_dict({"weight": weight, "bias": bias})
 
 
 def _rotation(width: int) -> Tensor:

@@ -115,6 +115,16 @@ def test_a_watch_that_is_saved_at_every_frame_judges_as_one_that_is_not(checker,
         saved = resumed.save()
 
 
+@pytest.mark.parametrize("face_width", [250, 450, 900])
+def test_a_large_photo_is_fed_by_its_path_whichever_reduced_copies_it_needs(tmp_path, face_width):
+    Image.fromarray(scene((head(face_width), 0, 0), size=(4000, 2000))).save(tmp_path / "a.jpg")
+    checker = Checker(threads=1)
+    watch = checker.watch()
+    watch.feed(tmp_path / "a.jpg")
+    fed, checked = watch.result(), checker.check(tmp_path / "a.jpg")
+    assert fed.deepfake.score == checked.deepfake.score > 0
+
+
 def test_a_watch_with_a_short_memory_forgets(checker):
     watch = checker.watch(memory_seconds=2)
     for step, frame in enumerate(moving([ATTACK] * 4 + [LIVE] * 8)):

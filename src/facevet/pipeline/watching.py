@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, BinaryIO, Literal
@@ -14,6 +15,7 @@ from facevet.faces.tracking import Choice, TrackerState
 from facevet.media.clips import Clip, Frame
 from facevet.media.memory import ColourOrder
 from facevet.media.opening import open_source
+from facevet.media.sources import is_source, opened
 from facevet.pipeline.detectors import Detector, Measurement
 from facevet.pipeline.judging import Finding
 from facevet.pipeline.results import MediaFacts, Result
@@ -65,13 +67,17 @@ class Watch:
         `time` is in seconds, and by default the clock's. An unreadable frame raises
         `FacevetError`, and leaves the watch as it was.
         """
-        for sighting in self.see(picture, time, colour_order):
-            self.measure(sighting, self._plan.detectors)
+        with opened(picture) if is_source(picture) else nullcontext(picture) as held:
+            for sighting in self.see(held, time, colour_order):
+                self.measure(sighting, self._plan.detectors)
 
     def see(
         self, picture: Any, time: float | None = None, colour_order: ColourOrder | None = None
     ) -> list[Sighting]:
-        """The first half of `feed`: find and follow the faces, but judge none."""
+        """The first half of `feed`: find and follow the faces, but judge none.
+
+        It takes no path, since a picture is read again while its faces are measured.
+        """
         time = monotonic() - self._started if time is None else time
         if not math.isfinite(time) or (self._times and time < self._times[-1]):
             raise FacevetError(f"A frame's time must be finite and never go back, but is {time}.")
@@ -79,7 +85,6 @@ class Watch:
             if len(clips) > 1 or clips[0].is_video:
                 raise FacevetError("Feed one still picture at a time.")
             frame = replace(next(clips[0].frames([0])), index=self._fed, time=time)
-            _ = frame.pixels  # Decoded while its file is open.
             sightings = self._camera.stream.see(frame)
         self._fed += 1
         self._times.append(time)

@@ -9,7 +9,7 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms
 
 from facevet.core.errors import MediaError
 from facevet.media.folders import find_media, list_files
@@ -30,6 +30,7 @@ UNDO_ORIENTATION = {
     7: lambda p: np.rot90(p, 2).transpose(1, 0, 2),
     8: lambda p: np.rot90(p, -1),
 }
+BEST = {"JPEG": {"quality": 98}, "WEBP": {"quality": 98, "method": 0}, "HEIF": {"quality": 90}}
 
 
 def distance(pixels, expected=PICTURE):
@@ -101,35 +102,57 @@ def test_sixteen_bits_are_scaled_not_clipped(suffix, grey):
     assert distance(read_image(cv2.imencode(suffix, deep)[1].tobytes()), expected) == 0
 
 
-def test_a_wide_gamut_picture_is_brought_to_srgb():
-    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
-    wide = bytearray(srgb.tobytes())
-    rec2020 = {
-        b"rXYZ": (0.673, 0.279, 0),
-        b"gXYZ": (0.166, 0.675, 0.03),
-        b"bXYZ": (0.125, 0.046, 0.795),
-    }
-    for tag, primary in rec2020.items():
-        (offset,) = struct.unpack_from(">I", wide, wide.index(tag) + 4)
-        struct.pack_into(">3i", wide, offset + 8, *(round(value * 65536) for value in primary))
-    stored = ImageCms.profileToProfile(Image.fromarray(PICTURE), srgb, io.BytesIO(wide))
-    assert distance(np.asarray(stored)) > 2
-    assert distance(read_image(encoded(stored, "PNG", icc_profile=bytes(wide)))) < 0.7
-    assert (
-        distance(read_image(encoded(Image.fromarray(PICTURE), "PNG", icc_profile=srgb.tobytes())))
-        == 0
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+PRIMARIES = {
+    "BT.2020": [(0.673, 0.279, 0), (0.166, 0.675, 0.03), (0.125, 0.046, 0.795)],
+    "Display P3": [(0.5151, 0.2412, -0.0011), (0.292, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)],
+}
+
+
+def in_gamut(image, gamut):
+    """The picture as it is stored with that ICC profile, and the profile."""
+    profile = bytearray(SRGB.tobytes())
+    for tag, primary in zip((b"rXYZ", b"gXYZ", b"bXYZ"), PRIMARIES[gamut], strict=True):
+        (offset,) = struct.unpack_from(">I", profile, profile.index(tag) + 4)
+        struct.pack_into(">3i", profile, offset + 8, *(round(value * 65536) for value in primary))
+    return ImageCms.profileToProfile(image, SRGB, io.BytesIO(profile)), bytes(profile)
+
+
+@pytest.mark.parametrize("gamut", PRIMARIES)
+def test_a_wide_gamut_picture_is_brought_to_srgb(gamut):
+    stored, profile = in_gamut(Image.fromarray(PICTURE), gamut)
+    shown = read_image(encoded(stored, "PNG", icc_profile=profile))
+    assert distance(shown) < min(0.7, distance(np.asarray(stored)) / 3)
+
+
+def test_an_srgb_profile_changes_nothing():
+    content = encoded(Image.fromarray(PICTURE), "PNG", icc_profile=SRGB.tobytes())
+    assert distance(read_image(content)) == 0
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
+def test_a_large_photo_offers_reduced_copies_that_are_upright_and_in_srgb(kind):
+    upright = Image.fromarray(PICTURE).resize((2002, 300))
+    stored, profile = in_gamut(upright.transpose(Image.Transpose.ROTATE_90), "BT.2020")
+    content = encoded(
+        stored, kind, exif=tagged(6).tobytes(), icc_profile=profile, **BEST.get(kind, {})
     )
-
-
-def test_a_large_jpeg_offers_upright_reduced_copies():
-    stored = Image.fromarray(np.rot90(PICTURE)).resize((1500, 2001))
-    content = encoded(stored, "JPEG", exif=tagged(6))
     with open_clip(content) as clip:
         (frame,) = clip.frames([0])
-        assert (frame.width, frame.height, frame.reductions) == (2001, 1500, (1, 2))
-        assert frame.coarsest().shape == (750, 1001, 3)
-        whole = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
-        assert np.array_equal(frame.coarsest(1.9), whole)
+        assert (frame.width, frame.height, frame.reductions) == (2002, 300, (1, 2))
+        assert distance(frame.coarsest(), np.asarray(upright.reduce(2))) < 2
+        assert np.array_equal(frame.coarsest(1.9), read_image(content))
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "options"),
+    [("RGBA", (9, 9, 9, 0), {}), ("RGB", (9, 9, 9), {"transparency": (9, 9, 9)})],
+)
+def test_a_reduced_copy_shows_nothing_of_transparent_pixels(mode, colour, options):
+    striped = Image.new(mode, (2000, 2), colour)
+    striped.paste("white", (0, 0, 2000, 1))
+    with open_clip(encoded(striped, "PNG", **options)) as clip:
+        assert next(clip.frames([0])).coarsest().mean() == pytest.approx((255 + 128) / 2, abs=1)
 
 
 @pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG", "AVIF"])

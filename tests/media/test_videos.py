@@ -78,13 +78,39 @@ def test_the_rotation_tag_is_obeyed(clean, a, b, c, d, shown):
     assert distance(next(read_frames(bytes(content))).pixels, shown) < 6
 
 
-@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
-def test_hdr_is_tone_mapped(clean, tmp_path, transfer):
+def in_hdr(transfer):
+    """The end of a filter chain, and the options that tag its result."""
     to_hdr = f"zscale=tin=bt709:pin=bt709:min=bt470bg:t={transfer}:p=bt2020:m=bt2020nc:npl=203"
     tags = f"-color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc"
-    options = f"{H264} -frames:v 1 -vf {to_hdr},format=yuv420p10le {tags}"
+    return f"{to_hdr},format=yuv420p10le {tags}"
+
+
+@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
+def test_hdr_is_tone_mapped(clean, tmp_path, transfer):
+    options = f"{H264} -frames:v 1 -vf {in_hdr(transfer)}"
     (frame,) = read_frames(convert(clean, tmp_path / "hdr.mov", options))
     assert distance(frame.pixels, PICTURE) < 7
+
+
+@pytest.mark.parametrize(
+    ("change", "width"),
+    [
+        ("scale=out_color_matrix=bt709 -colorspace bt709", 2002),
+        ("scale=out_range=pc -color_range pc", 2002),
+        ("setsar=3/2", 3003),
+        (in_hdr("arib-std-b67"), 2002),
+    ],
+)
+def test_a_large_frame_offers_a_reduced_copy_of_what_it_shows(clean, tmp_path, change, width):
+    options = f"{H264} -frames:v 1 -vf scale=2002:160,setsar=1,{change}"
+    content = bytearray(convert(clean, tmp_path / "large.mp4", options).read_bytes())
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)
+    with open_clip(bytes(content)) as clip:
+        (frame,) = clip.frames([0])
+        assert (frame.width, frame.height, frame.reductions) == (160, width, (1, 2))
+        assert frame.pixels.shape == (width, 160, 3)
+        halved = cv2.resize(frame.pixels, (80, (width + 1) // 2), interpolation=cv2.INTER_AREA)
+        assert distance(frame.coarsest(), halved) < 2
 
 
 @pytest.mark.parametrize("matrix", [8, 10, 14], ids=["ycgco", "constant luminance", "ictcp"])

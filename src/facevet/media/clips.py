@@ -20,14 +20,16 @@ MAX_TOTAL_PIXELS = 2_000_000_000
 """Over all pages of a picture, or frames of an animated one, none of which can be skipped."""
 MAX_PARTS = 100
 """Pages, pictures or video streams in one file."""
+_LEAST_REDUCED_SIDE = 1000
 
 
 @dataclass(frozen=True)
 class Frame:
     """One upright sRGB picture.
 
-    `reduced(n)` has 1/n of its width and height, for each n in `reductions`. Only a large JPEG
-    offers any but 1, since it alone decodes faster that way.
+    `reduced(n)` has 1/n of its width and height, for each n in `reductions`. A large photo or
+    video frame offers more than 1, so that only the pixels that are needed are converted. Ask for
+    them while its file is open.
     """
 
     index: int
@@ -43,9 +45,14 @@ class Frame:
 
     @classmethod
     def reducible(
-        cls, size: tuple[int, int], decode: Callable[[int], Pixels], reductions: tuple[int, ...]
+        cls,
+        size: tuple[int, int],
+        decode: Callable[[int], Pixels],
+        index: int = 0,
+        time: float = 0.0,
     ) -> Self:
-        return cls(0, 0.0, *size, cache(decode), reductions)
+        reductions = (1, *(n for n in (2, 4, 8) if max(size) / n >= _LEAST_REDUCED_SIDE))
+        return cls(index, time, *size, cache(decode), reductions)
 
     @property
     def pixels(self) -> Pixels:

@@ -57,7 +57,9 @@ def srgb_pixels(image: Image.Image, tags: ColourTags) -> Pixels:
     if image.mode not in ("RGB", "CMYK"):
         image = image.convert("RGB")
     transform = _to_srgb(profile, image.mode) if isinstance(profile, bytes) else None
-    if transform is not None:
+    if isinstance(transform, ColourTags):
+        tags = transform
+    elif transform is not None:
         image = transform.apply(image)
     pixels = converted(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), tags)
     return pixels if alpha is None else flattened(pixels, alpha)
@@ -72,7 +74,10 @@ def flattened(pixels: Pixels, alpha: Pixels) -> Pixels:
 
 @lru_cache(maxsize=8)
 def _to_srgb(profile: bytes, mode: str) -> Any:
-    """None for a profile that is sRGB already or, as viewers treat it, one that can't be used."""
+    """A transform, or the tags that say the same, since `converted` is twice as quick.
+
+    None for a profile that can't be used, which viewers ignore.
+    """
     from PIL import ImageCms
 
     try:
@@ -85,9 +90,10 @@ def _to_srgb(profile: bytes, mode: str) -> Any:
         return None
     if mode == "RGB":
         probe = (np.indices((4, 4, 4)).reshape(3, 8, 8).T * 64 + 32).astype(np.uint8)
-        moved = np.asarray(transform.apply(Image.fromarray(probe)), dtype=int) - probe
-        if np.abs(moved).max() <= 2:
-            return None
+        shown = np.asarray(transform.apply(Image.fromarray(probe)), dtype=int)
+        for tags in ColourTags(), ColourTags(_DISPLAY_P3):
+            if np.abs(shown - converted(probe, tags)).max() <= 2:
+                return tags
     return transform
 
 
@@ -100,9 +106,10 @@ def converted(signal: np.ndarray, tags: ColourTags) -> Pixels:
     to_light, to_display = _curves(tags, np.iinfo(signal.dtype).max + 1)
     pixels = np.empty(signal.shape, np.uint8)
     for top in range(0, len(signal), 64):  # In bands, since a large photo's floats take gigabytes.
-        light = cv2.transform(to_light[signal[top : top + 64]], np.array(matrix) / _HIGHLIGHTS)
+        band = to_light.take(signal[top : top + 64])  # Indexing would take twice as long.
+        light = cv2.transform(band, np.array(matrix) / _HIGHLIGHTS)
         levels = cv2.sqrt(np.clip(light, 0, 1, out=light)) * (_LEVELS - 1) + 0.5
-        pixels[top : top + 64] = to_display[levels.astype(np.uint16)]
+        pixels[top : top + 64] = to_display.take(levels.astype(np.uint16))
     return pixels
 
 

@@ -41,7 +41,7 @@ from facevet.media.sources import Source, opened
 _FORMATS = ("PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
-_LEAST_REDUCED_SIDE = 1000
+_AVERAGED_MODES = ("RGB", "RGBA", "L", "LA", "CMYK")
 _REDUCED = 1
 """The bit of TIFF's NewSubfileType for a smaller copy of another page."""
 _MP_ENTRIES = 0xB002
@@ -67,15 +67,22 @@ def read_image(source: Source) -> Pixels:
         return upright_pixels(image)
 
 
-def upright_pixels(image: Image.Image) -> Pixels:
+def upright_pixels(image: Image.Image, reduction: int = 1) -> Pixels:
     with _decoding():
-        if not image.width or not image.height:
-            raise MediaError("The picture has no pixels.")
-        tags = _colour_tags(image)
-        image.load()  # Some formats turn themselves upright as they load, and drop the tag.
+        tags = _load(image)
         turn = _UPRIGHT.get(_orientation(image))
+        image = image.reduce(reduction) if reduction > 1 else image
         pixels = srgb_pixels(image if turn is None else image.transpose(turn), tags)
     return np.ascontiguousarray(pixels)
+
+
+def _load(image: Image.Image) -> ColourTags:
+    """Some formats turn themselves upright as they load, and drop the tag."""
+    if not image.width or not image.height:
+        raise MediaError("The picture has no pixels.")
+    tags = _colour_tags(image)
+    image.load()
+    return tags
 
 
 def open_image(file: BinaryIO) -> Image.Image | None:
@@ -113,12 +120,8 @@ def image_clips(file: BinaryIO, image: Image.Image) -> list[Clip]:
     """The clips of a picture that `open_image` found in `file`."""
     if image.format != "JPEG":
         return pillow_clips(image, MAX_PIXELS)
-    size = (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
-    reductions = (1, *(n for n in (2, 4, 8) if max(size) / n >= _LEAST_REDUCED_SIDE))
-    main = _photo(image)
-    if len(reductions) > 1:
-        frame = Frame.reducible(size, partial(_reduced_jpeg, file), reductions)
-        main = Stills(lambda _: frame)
+    frame = Frame.reducible(_upright_size(image), partial(_reduced_jpeg, file))
+    main = Stills(lambda _: frame) if len(frame.reductions) > 1 else _photo(image)
     return [main, *(_further_jpegs(file) if "mp" in image.info else ())]
 
 
@@ -149,7 +152,15 @@ def _file_of(image: Image.Image) -> BinaryIO | None:
 
 
 def _photo(image: Image.Image) -> Stills:
-    return Stills(lambda _: Frame.of(upright_pixels(image)))
+    def read(_: int) -> Frame:
+        with _decoding():
+            _load(image)
+        # A palette's indices can't be averaged, nor can a colour that stands for transparency.
+        if image.mode not in _AVERAGED_MODES or "transparency" in image.info:
+            return Frame.of(upright_pixels(image))
+        return Frame.reducible(_upright_size(image), partial(upright_pixels, image))
+
+    return Stills(read)
 
 
 def is_animation(image: Image.Image) -> bool:
@@ -282,6 +293,10 @@ def _reduced_jpeg(file: BinaryIO, reduction: int) -> Pixels:
         image = JpegImagePlugin.JpegImageFile(file)
         image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
     return upright_pixels(image)
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    return (image.height, image.width) if _orientation(image) in (5, 6, 7, 8) else image.size
 
 
 def _orientation(image: Image.Image) -> int:

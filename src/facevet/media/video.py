@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from hashlib import sha256
+from math import ceil
+from struct import unpack_from
 from types import SimpleNamespace
 from typing import BinaryIO, cast
 
@@ -181,7 +183,6 @@ class Video:
     def frames(self, indices: Sequence[int]) -> Iterator[Frame]:
         """Where a packet holds no picture of its own, the next picture stands in for it."""
         waiting = deque(indices)
-        reformatter = VideoReformatter()
         for frame, pixel_shape in self._decode(frozenset(indices)):
             if frame.pts is None or not waiting or frame.pts < waiting[0]:
                 continue
@@ -189,7 +190,7 @@ class Video:
                 index = waiting.popleft()
             if frame.is_corrupt:  # Its gaps are filled from earlier frames.
                 raise _damaged(f"the frame at {self.times[index]:.1f} s is incomplete")
-            yield Frame.of(_upright(frame, pixel_shape, reformatter), index, self.times[index])
+            yield _as_shown(frame, pixel_shape, index, self.times[index])
             if not waiting:
                 return
         if waiting and (
@@ -235,39 +236,45 @@ def _decoder(stream: VideoStream) -> VideoCodecContext:
     return decoder
 
 
-def _rgb_pixels(frame: av.VideoFrame, reformatter: VideoReformatter) -> Pixels:
+def _as_shown(frame: av.VideoFrame, pixel_shape: Fraction, index: int, time: float) -> Frame:
+    """The frame as a player shows it."""
+    width, height = max(round(frame.width * pixel_shape), 1), frame.height
+    refuse_oversize(width, height, MAX_FRAME_PIXELS)
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    # It shows the point (x, y) at (ax + cy, bx + dy), which covers mirroring too.
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else unpack_from("5i", bytes(matrix))
+    is_turned = abs(b) > abs(a)
+
+    def upright(reduction: int) -> Pixels:
+        pixels = _rgb_pixels(frame, reduction)
+        if pixel_shape != 1:
+            size = ceil(width / reduction), len(pixels)
+            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+        pixels = cv2.transpose(pixels) if is_turned else pixels
+        for axis, sign in enumerate((b, c) if is_turned else (d, a)):
+            if sign < 0:
+                pixels = cv2.flip(pixels, axis)
+        return np.ascontiguousarray(pixels)
+
+    return Frame.reducible((height, width) if is_turned else (width, height), upright, index, time)
+
+
+def _rgb_pixels(frame: av.VideoFrame, reduction: int) -> Pixels:
+    def laid_out(layout: str) -> np.ndarray:
+        size = ceil(frame.width / reduction), ceil(frame.height / reduction)
+        # A reformatter of its own, since any thread may ask for a frame's pixels.
+        return VideoReformatter().reformat(
+            frame, *size, layout, interpolation="AREA" if reduction > 1 else None,
+            src_color_range=frame.color_range, threads=1,
+        ).to_ndarray()  # fmt: skip
+
     tags = ColourTags(frame.color_primaries, frame.color_trc)
-    layout = "rgb48le" if tags.is_hdr else "rgb24"
     try:
-        rgb = reformatter.reformat(
-            frame, format=layout, src_color_range=frame.color_range, threads=1
-        )
+        pixels = converted(laid_out("rgb48le" if tags.is_hdr else "rgb24"), tags)
+        if frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
+            return flattened(pixels, laid_out("rgba")[..., 3])
     except (av.FFmpegError, OSError, ValueError) as error:
         raise MediaError(
             f"Its colours can't be converted ({error}). Export it as BT.709 video."
         ) from error
-    pixels = converted(rgb.to_ndarray(), tags)
-    if frame.format.has_palette or any(part.is_alpha for part in frame.format.components):
-        rgba: np.ndarray = frame.to_ndarray(format="rgba", threads=1)
-        return flattened(pixels, rgba[..., 3])
     return pixels
-
-
-def _upright(frame: av.VideoFrame, pixel_shape: Fraction, reformatter: VideoReformatter) -> Pixels:
-    """The frame as a player shows it."""
-    pixels = _rgb_pixels(frame, reformatter)
-    if pixel_shape != 1:
-        width = max(round(frame.width * pixel_shape), 1)
-        refuse_oversize(width, frame.height, MAX_FRAME_PIXELS)
-        pixels = cv2.resize(pixels, (width, frame.height), interpolation=cv2.INTER_CUBIC)
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    if matrix is None:
-        return np.ascontiguousarray(pixels)
-    # It shows the point (x, y) at (ax + cy, bx + dy), which covers mirroring too.
-    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-    if abs(b) > abs(a):
-        pixels, a, d = cv2.transpose(pixels), c, b
-    for axis, sign in enumerate((d, a)):
-        if sign < 0:
-            pixels = cv2.flip(pixels, axis)
-    return np.ascontiguousarray(pixels)

@@ -17,7 +17,7 @@ from facevet.media.sampling import showings
 from facevet.pipeline.card import InputSpec
 from facevet.pipeline.crops import cut, featurise, spare_resolution
 
-STREAM_VERSION = 9
+STREAM_VERSION = 10
 """Rises whenever decoding, sampling, detection, quality or cropping gives other values."""
 
 Heads = dict[int, tuple[Box, list[int]]]

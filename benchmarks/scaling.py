@@ -3,7 +3,7 @@
     python benchmarks/scaling.py [FEATURE]... [--share 1]
 
 Every run has a process and an empty cache of its own. Times are CPU seconds: of the whole command
-for the shell, of the work after the imports for Python, and of the server for HTTP. The pictures
+for the shell, of the work after the imports for Python, and of the server for HTTP. Most pictures
 are 640 x 480 poses of a public-domain portrait, and the models are the stand-ins of the tests,
 since a network's constant cost would hide the growth of the rest. `--share` scales every size.
 """
@@ -54,6 +54,12 @@ def photos(path: Path, count: int, **tags: bytes) -> None:
 
 def generated_photos(path: Path, count: int) -> None:
     photos(path, count, xmp=GENERATED)
+
+
+def faceless_photos(path: Path, count: int) -> None:
+    """Each has a shape of its own, and is searched at the detector's finest size."""
+    for n, size in enumerate(np.random.default_rng(0).integers(700, 1400, (count, 2)).tolist()):
+        save(path / f"{n}.jpg", cv2.resize(portrait()[300:], size), quality=90)
 
 
 def manifest(path: Path, count: int) -> None:
@@ -188,6 +194,7 @@ CHECKS = {
 
 JOBS = [
     Job("check", 50, "photos", photos, CHECKS),
+    Job("check", 50, "faceless photos of many shapes", faceless_photos, CHECKS),
     Job("check", 360, "frames of video", video, CHECKS),
     Job("provenance", 50, "photos", generated_photos, CHECKS),
     Job("session", 36, "frames", video, {"shell": shell(f"session {{data}} {WITH_MODELS}")}),

@@ -23,7 +23,6 @@ Detector = Callable[[Pixels], Detections]
 
 _LEAST_CONFIDENCE = 0.5
 _MOST_OVERLAP = 0.3
-_MOST_KEPT_PIXELS = 640 * 640
 _CPU_AVX2 = 11  # OpenCV's code for it.
 _YUFACE_LOCK = threading.Lock()
 
@@ -46,6 +45,8 @@ def _load(named_file: str | None) -> Detector:
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # It would plan anew for each size of picture.
+    # The arena stays on and is never shrunk. glibc can't reuse the aligned blocks that it would get
+    # back, so the heap would grow with every picture of a new size.
     return partial(_detect, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]))
 
 
@@ -65,11 +66,7 @@ def _detect(session: onnxruntime.InferenceSession, pixels: Pixels) -> Detections
     height, width = pixels.shape[:2]
     batch = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.uint8)
     batch[0, :, :height, :width] = cv2.split(pixels)  # Quicker than NumPy transposes.
-    options = onnxruntime.RunOptions()
-    # Without the arena, glibc's heap grows with every picture. But it must not keep a large one's.
-    if height * width > _MOST_KEPT_PIXELS:
-        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-    maps = session.run(None, {"pixels": batch}, options)
+    maps = session.run(None, {"pixels": batch})
     found = _decode(np.hstack([level.reshape(16, -1) for level in maps]), _cells(*batch.shape[2:]))
     kept = cv2.dnn.NMSBoxes(found[:, :4].tolist(), found[:, 14].tolist(), 0, _MOST_OVERLAP)
     return found[list(kept)]

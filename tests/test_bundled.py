@@ -7,6 +7,7 @@ import zlib
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from PIL import Image, ImageEnhance, ImageFilter
 
@@ -93,7 +94,7 @@ def test_a_bundled_card_needs_no_validating(file):
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link])
-def test_weights_left_in_a_linked_file_give_the_scores_of_a_copy(link, tmp_path):
+def test_weights_left_in_a_linked_file_or_in_memory_give_the_scores_of_a_copy(link, tmp_path):
     """Installers such as uv link files into place."""
     stored, installed = tmp_path / "store" / "blob", tmp_path / "zoë" / "deepfake.onnx"
     for file in stored, installed:
@@ -101,8 +102,9 @@ def test_weights_left_in_a_linked_file_give_the_scores_of_a_copy(link, tmp_path)
     stored.write_bytes(content := (BUNDLED / "deepfake.onnx").read_bytes())
     link(stored, installed)
     face = {"face": np.asarray(Image.open(EXAMPLES / "live.jpg").resize((168, 168)))}
-    assert len(graph_in_place(installed)) < len(content) / 10
-    assert Model(installed).score(face) == Model(content).score(face)
+    assert len(graph_in_place(memoryview(content), installed.name)[0]) < len(content) / 10
+    [[whole]] = onnxruntime.InferenceSession(content).run(["score"], {"face": face["face"][None]})
+    assert Model(installed).score(face) == Model(content).score(face) == whole
 
 
 def test_a_check_starts_without_pydantic(monkeypatch):

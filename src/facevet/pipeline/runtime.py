@@ -10,6 +10,7 @@ import onnxruntime
 from facevet.core.errors import ModelError
 from facevet.core.protobuf import TENSOR_EXTERNAL_DATA, read_fields
 from facevet.core.threads import usable_cores
+from facevet.pipeline.digests import viewed
 from facevet.pipeline.in_place import graph_in_place
 
 # TF32 would round scores more coarsely than the CPU does.
@@ -47,7 +48,7 @@ def names_external_data(content: bytes) -> bool:
     return False
 
 
-def _gpu_for(source: bytes | Path) -> str | None:
+def _gpu_for(is_int8: bool) -> str | None:
     """The provider of an installed GPU build of ONNX Runtime, unless the CPU is to run this."""
     device = os.environ.get("FACEVET_DEVICE") or "auto"
     if device not in ("auto", "cpu"):
@@ -56,9 +57,7 @@ def _gpu_for(source: bytes | Path) -> str | None:
         (one for one in onnxruntime.get_available_providers() if one in _GPU_PROVIDERS), None
     )
     # CUDA lacks our int8 product, so each layer would be copied to the CPU and back.
-    if not gpu or device == "cpu" or isinstance(source, Path):
-        return None
-    return None if b"MatMulIntegerToFloat" in source else gpu
+    return None if device == "cpu" or is_int8 else gpu
 
 
 def open_session(source: bytes | Path, origin: str, threads: int) -> onnxruntime.InferenceSession:
@@ -73,14 +72,11 @@ def open_session(source: bytes | Path, origin: str, threads: int) -> onnxruntime
     # Else the arena would keep the room of each weight after that has been repacked.
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")
-    graph = source
-    if isinstance(source, Path):
-        file = source.resolve()  # ONNX Runtime follows no link out of the folder.
-        graph = graph_in_place(file)
-        options.add_session_config_entry(_EXTERNAL_FOLDER, str(file.parent))
+    is_int8 = isinstance(source, Path) or b"MatMulIntegerToFloat" in source
+    graph = _without_weights(source, options) if is_int8 else source
     # ONNX Runtime's own fallback would print to standard output, amid the JSON.
     start = partial(onnxruntime.InferenceSession, graph, options, enable_fallback=False)
-    if not (gpu := _gpu_for(source)):
+    if not (gpu := _gpu_for(is_int8)):
         return start(providers=["CPUExecutionProvider"])
     try:
         session = start(providers=[(gpu, _GPU_PROVIDERS[gpu]), "CPUExecutionProvider"])
@@ -90,6 +86,19 @@ def open_session(source: bytes | Path, origin: str, threads: int) -> onnxruntime
     if gpu not in session.get_providers():
         log.warning("%s runs on the CPU, as %s failed (%s). %s", origin, gpu, cause, _CPU_REMEDY)
     return session
+
+
+def _without_weights(source: bytes | Path, options: onnxruntime.SessionOptions) -> bytes:
+    """Its graph. `options` learn where the weights are, so `source` must outlive the session."""
+    if isinstance(source, Path):
+        file = source.resolve()  # ONNX Runtime follows no link out of the folder.
+        options.add_session_config_entry(_EXTERNAL_FOLDER, str(file.parent))
+        return graph_in_place(viewed(file), file.name)[0]
+    graph, views = graph_in_place(viewed(source), "in memory")
+    if views:
+        values = map(onnxruntime.OrtValue.ortvalue_from_numpy, views.values())
+        options.add_external_initializers(list(views), list(values))
+    return graph
 
 
 def remedy_for(session: onnxruntime.InferenceSession) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, BinaryIO, Literal
@@ -15,7 +15,6 @@ from facevet.faces.tracking import Choice, TrackerState
 from facevet.media.clips import Clip, Frame
 from facevet.media.memory import ColourOrder
 from facevet.media.opening import open_source
-from facevet.media.sources import is_source, opened
 from facevet.pipeline.detectors import Detector, Measurement
 from facevet.pipeline.judging import Finding
 from facevet.pipeline.results import MediaFacts, Result
@@ -67,17 +66,16 @@ class Watch:
         `time` is in seconds, and by default the clock's. An unreadable frame raises
         `FacevetError`, and leaves the watch as it was.
         """
-        with opened(picture) if is_source(picture) else nullcontext(picture) as held:
-            for sighting in self.see(held, time, colour_order):
+        with self.see(picture, time, colour_order) as sightings:
+            for sighting in sightings:
                 self.measure(sighting, self._plan.detectors)
 
+    @contextmanager
     def see(
         self, picture: Any, time: float | None = None, colour_order: ColourOrder | None = None
-    ) -> list[Sighting]:
-        """The first half of `feed`: find and follow the faces, but judge none.
-
-        It takes no path, since a picture is read again while its faces are measured.
-        """
+    ) -> Iterator[list[Sighting]]:
+        """The first half of `feed`: find and follow the faces, but judge none. They can be
+        measured until the block ends."""
         time = monotonic() - self._started if time is None else time
         if not math.isfinite(time) or (self._times and time < self._times[-1]):
             raise FacevetError(f"A frame's time must be finite and never go back, but is {time}.")
@@ -86,11 +84,11 @@ class Watch:
                 raise FacevetError("Feed one still picture at a time.")
             frame = replace(next(clips[0].frames([0])), index=self._fed, time=time)
             sightings = self._camera.stream.see(frame)
-        self._fed += 1
-        self._times.append(time)
-        self._media = MediaFacts("video", frame.width, frame.height, 0, 0, 0)
-        self.forget(before=time - self._memory_seconds)
-        return sightings
+            self._fed += 1
+            self._times.append(time)
+            self._media = MediaFacts("video", frame.width, frame.height, 0, 0, 0)
+            self.forget(before=time - self._memory_seconds)
+            yield sightings
 
     def measure(self, sighting: Sighting, detectors: Sequence[Detector]) -> Measurement:
         """The second half, for a face of the latest frame. No other face is judged."""

@@ -178,10 +178,10 @@ class Session:
             self.end("timed_out")
         if not self.done and not (state.frames and seconds < state.seconds + _LEAST_GAP_SECONDS):
             picture = _within_limits(picture)
-            sightings = self._watch.see(picture, seconds, colour_order)
-            state.started, state.seconds, state.frames = started, seconds, state.frames + 1
-            if sighting := self._person_among(sightings):
-                self._take(sighting, picture)
+            with self._watch.see(picture, seconds, colour_order) as sightings:
+                state.started, state.seconds, state.frames = started, seconds, state.frames + 1
+                if sighting := self._person_among(sightings):
+                    self._take(sighting, picture)
             self._is_in_view = sighting is not None
         return self.step
 

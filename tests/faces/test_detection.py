@@ -92,7 +92,7 @@ for count in range(110):
         before = megabytes()
 print(megabytes() - before)
 """
-    assert float(subprocess.check_output([sys.executable, "-c", script])) < 50
+    assert float(subprocess.check_output([sys.executable, "-c", script])) < 30
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 2), (3, 700), (240, 320)])

@@ -9,7 +9,7 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from facevet.core.errors import MediaError
 from facevet.media.folders import find_media, list_files
@@ -118,9 +118,10 @@ def in_gamut(image, gamut):
     return ImageCms.profileToProfile(image, SRGB, io.BytesIO(profile)), bytes(profile)
 
 
-@pytest.mark.parametrize("gamut", PRIMARIES)
-def test_a_wide_gamut_picture_is_brought_to_srgb(gamut):
+@pytest.mark.parametrize(("gamut", "least_shift"), [("BT.2020", 2), ("Display P3", 1)])
+def test_a_wide_gamut_picture_is_brought_to_srgb(gamut, least_shift):
     stored, profile = in_gamut(Image.fromarray(PICTURE), gamut)
+    assert distance(np.asarray(stored)) > least_shift
     shown = read_image(encoded(stored, "PNG", icc_profile=profile))
     assert distance(shown) < min(0.7, distance(np.asarray(stored)) / 3)
 
@@ -128,6 +129,17 @@ def test_a_wide_gamut_picture_is_brought_to_srgb(gamut):
 def test_an_srgb_profile_changes_nothing():
     content = encoded(Image.fromarray(PICTURE), "PNG", icc_profile=SRGB.tobytes())
     assert distance(read_image(content)) == 0
+
+
+def test_a_large_jpeg_offers_upright_reduced_copies():
+    stored = Image.fromarray(np.rot90(PICTURE)).resize((1500, 2001))
+    content = encoded(stored, "JPEG", exif=tagged(6))
+    with open_clip(content) as clip:
+        (frame,) = clip.frames([0])
+        assert (frame.width, frame.height, frame.reductions) == (2001, 1500, (1, 2))
+        assert frame.coarsest().shape == (750, 1001, 3)
+        whole = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(content))))
+        assert np.array_equal(frame.coarsest(1.9), whole)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
